@@ -1,0 +1,1 @@
+//! SPIR-V operand signatures and word streams.
