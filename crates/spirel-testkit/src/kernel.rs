@@ -1,0 +1,154 @@
+//! Cases for kernels, whose arguments are bound where the reflection says.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::job::load_json;
+use crate::{Buffer, BufferKind, Job};
+
+/// The arguments and expected results of one kernel launch.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+pub struct KernelJob {
+    /// What the case shows.
+    #[serde(default)]
+    pub about: String,
+    /// The kernel's name.
+    pub entry: String,
+    /// The number of work-groups.
+    pub groups: [u32; 3],
+    /// The work-group size, given as specialization constants 0, 1 and 2.
+    pub local_size: [u32; 3],
+    /// The arguments, in parameter order.
+    pub args: Vec<KernelArg>,
+}
+
+/// A kernel argument.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(untagged)]
+pub enum KernelArg {
+    /// Passed by value.
+    Value {
+        /// Its bytes in hexadecimal, little-endian and in C layout.
+        bytes: String,
+    },
+    /// A buffer, whose set and binding are ignored.
+    Buffer(Buffer),
+}
+
+#[derive(Deserialize)]
+struct Reflection {
+    entry_points: Vec<EntryPoint>,
+}
+
+#[derive(Deserialize)]
+struct EntryPoint {
+    name: String,
+    args: Vec<Place>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Place {
+    ordinal: usize,
+    kind: String,
+    set: u32,
+    binding: u32,
+    offset: usize,
+    size: usize,
+}
+
+impl KernelJob {
+    /// Reads a case file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        load_json(path.as_ref())
+    }
+
+    /// Binds each argument where `reflection`, the JSON of `spirel legalize --reflect`, places it.
+    ///
+    /// A `local` argument binds nothing: set its specialization constant on the result.
+    pub fn place(&self, reflection: &str) -> Result<Job> {
+        let reflection: Reflection =
+            serde_json::from_str(reflection).context("cannot read the reflection")?;
+        let entry = reflection.entry_points.iter().find(|entry| entry.name == self.entry);
+        let places = &entry.with_context(|| format!("no reflection for kernel {}", self.entry))?.args;
+        let mut job = Job {
+            about: self.about.clone(),
+            entry: self.entry.clone(),
+            groups: self.groups,
+            spec: (0..).zip(self.local_size).collect(),
+            ..Job::default()
+        };
+        for (ordinal, arg) in self.args.iter().enumerate() {
+            let place = places.iter().find(|place| place.ordinal == ordinal);
+            bind(&mut job, arg, place).with_context(|| format!("argument {ordinal}"))?;
+        }
+        Ok(job)
+    }
+}
+
+fn bind(job: &mut Job, arg: &KernelArg, place: Option<&Place>) -> Result<()> {
+    let Some(place) = place else {
+        let changes =
+            matches!(arg, KernelArg::Buffer(Buffer { data, expect: Some(expect), .. }) if data != expect);
+        ensure!(!changes, "it is an output, but is not in the reflection");
+        return Ok(());
+    };
+    match (place.kind.as_str(), arg) {
+        ("local", _) => Ok(()),
+        ("buffer", KernelArg::Buffer(buffer)) => {
+            job.buffers.push(Buffer { set: place.set, binding: place.binding, ..buffer.clone() });
+            Ok(())
+        }
+        ("pod_push_constant", KernelArg::Value { bytes }) => splice(&mut job.push, place, bytes),
+        ("pod_uniform", KernelArg::Value { bytes }) => {
+            splice(block(job, place, BufferKind::Uniform), place, bytes)
+        }
+        ("pod_storage", KernelArg::Value { bytes }) => {
+            splice(block(job, place, BufferKind::Storage), place, bytes)
+        }
+        (kind, _) => bail!("it cannot be passed as {kind}"),
+    }
+}
+
+/// The buffer that gathers the by-value arguments of one binding.
+fn block<'a>(job: &'a mut Job, place: &Place, kind: BufferKind) -> &'a mut Vec<u32> {
+    let &Place { set, binding, .. } = place;
+    let found = job.buffers.iter().position(|buffer| (buffer.set, buffer.binding) == (set, binding));
+    let index = found.unwrap_or_else(|| {
+        job.buffers.push(Buffer { set, binding, kind, ..Buffer::default() });
+        job.buffers.len() - 1
+    });
+    &mut job.buffers[index].data
+}
+
+fn splice(block: &mut Vec<u32>, place: &Place, hex: &str) -> Result<()> {
+    ensure!(hex.len() == 2 * place.size, "it has {} bytes, not {}", hex.len() / 2, place.size);
+    block.resize(block.len().max((place.offset + place.size).div_ceil(4)), 0);
+    let bytes: &mut [u8] = bytemuck::cast_slice_mut(block);
+    for (byte, digits) in bytes[place.offset..].iter_mut().zip(hex.as_bytes().chunks(2)) {
+        *byte = u8::from_str_radix(str::from_utf8(digits)?, 16)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arguments_go_where_the_reflection_says() {
+        let case = r#"{"entry": "k", "groups": [1, 1, 1], "local_size": [4, 2, 1],
+            "args": [{"data": [7]}, {"bytes": "0102"}, {"bytes": "0a000000"}, {"bytes": "ff"}]}"#;
+        let reflection = r#"{"entry_points": [{"name": "k", "args": [
+            {"ordinal": 0, "kind": "buffer", "set": 0, "binding": 5},
+            {"ordinal": 1, "kind": "pod_push_constant", "offset": 6, "size": 2},
+            {"ordinal": 2, "kind": "pod_uniform", "set": 1, "binding": 0, "offset": 4, "size": 4}]}]}"#;
+        let job = serde_json::from_str::<KernelJob>(case).unwrap().place(reflection).unwrap();
+        assert_eq!(job.push, [0, 0x0201_0000]);
+        assert_eq!(job.spec, [(0, 4), (1, 2), (2, 1)].into());
+        let bound: Vec<_> = job.buffers.iter().map(|b| (b.set, b.binding, b.kind, &b.data[..])).collect();
+        assert_eq!(bound, [(0, 5, BufferKind::Storage, &[7][..]), (1, 0, BufferKind::Uniform, &[0, 10])]);
+    }
+}
