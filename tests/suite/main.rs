@@ -1,0 +1,4 @@
+//! Tests of Spirel as a whole, with a module for each topic. They share one binary because linking is slow.
+
+mod cases;
+mod support;
