@@ -36,6 +36,7 @@ mod location;
 mod module;
 mod opcode;
 mod operand;
+mod removal;
 mod substitute;
 mod table;
 mod target;
