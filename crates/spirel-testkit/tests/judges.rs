@@ -77,3 +77,27 @@ fn a_draw_fills_its_target() -> Result<()> {
     assert_eq!(Device::shared()?.draw(&draw, &Job::default())?.pixels, [0, 0, 7, 9, 1, 0, 7, 9]);
     Ok(())
 }
+
+#[test]
+#[ignore = "needs SPIRV-Tools and lavapipe"]
+fn shorthand_expands_to_a_whole_shader() -> Result<()> {
+    let shorthand = "
+        %narrow = Fn %u32 %x:%u32
+            %byte = OpUConvert %u8 %x
+            %next = OpIAdd %u8 %byte %u8_1
+            %word = OpUConvert %u32 %next
+        End %word
+        %main = Fn %void
+            %unused = OpVariable %Function_array2_f32x4 Function %null_array2_f32x4
+            %i = Invocation
+            %value = In %i
+            %result = OpFunctionCall %u32 %narrow %value
+            Out %i %result
+        End";
+    let words = assemble(&expand(shorthand), VULKAN)?;
+    validate(&words, VULKAN)?;
+    let buffers =
+        vec![Buffer::storage(0, [0, 1, 255, 256]), Buffer::storage(1, [9; 4]).expecting([1, 2, 0, 1])];
+    let job = Job { buffers, ..Job::default() };
+    job.check(&Device::shared()?.dispatch(&words, &job)?)
+}
