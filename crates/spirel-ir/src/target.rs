@@ -106,16 +106,16 @@ impl Features {
 /// A set of rules that gives types their sizes, strides and offsets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum LayoutRules {
-    /// Everything is aligned as its scalars are.
-    #[default]
+    /// GLSL's scalar layout: C's, except that a member may lie in the tail padding of the one before.
     Scalar,
     /// GLSL's layout for uniform blocks.
     Std140,
     /// GLSL's layout for storage blocks.
     Std430,
-    /// Slang's natural layout.
+    /// Slang's natural layout, which places members as the scalar layout does.
     Natural,
-    /// C's layout.
+    /// C's layout: everything is aligned as its scalars are, and padded to that alignment.
+    #[default]
     C,
     /// Direct3D's constant-buffer packing.
     ConstantBuffer,
@@ -136,7 +136,7 @@ pub struct LayoutSettings {
 
 impl Default for LayoutSettings {
     fn default() -> Self {
-        Self { rules: LayoutRules::Scalar, bool_size: 1, pointer_size: 4 }
+        Self { rules: LayoutRules::C, bool_size: 1, pointer_size: 4 }
     }
 }
 
