@@ -1,6 +1,7 @@
 //! A function: instructions, blocks and edges, and the ways to read them.
 
 mod edit;
+mod prune;
 mod sweep;
 
 use std::iter::successors;

@@ -34,6 +34,7 @@ mod interface;
 mod intern;
 mod location;
 mod module;
+mod nesting;
 mod opcode;
 mod operand;
 mod removal;
@@ -58,6 +59,7 @@ pub use location::{Line, Loc, Location};
 pub use module::{
     Decl, EntryPoint, ExecutionMode, Func, Global, GlobalData, Module, Name, Source, Variable, Version,
 };
+pub use nesting::Enclosure;
 pub use opcode::Opcode;
 pub use operand::{ExtSet, Operand, Operands, Value, ValueKind, Values};
 pub use spirv::{self, Op};

@@ -1,0 +1,69 @@
+//! Restoring the order of blocks, and dropping dead ones, after edges have changed.
+
+use smallvec::{SmallVec, smallvec};
+use spirv::Op;
+
+use super::{Block, Edge, Function, Inst};
+use crate::{Cfg, Context, Edges, Operand, SideTable};
+
+impl Function {
+    /// Puts the blocks in reverse postorder and removes those that control cannot reach. A dead
+    /// merge block or continue target is emptied instead.
+    ///
+    /// Returns false, having removed nothing, if that would cut a live continue construct off from
+    /// its loop's back edge.
+    pub fn prune_blocks(&mut self, cx: &Context) -> bool {
+        let live = Cfg::of(self, Edges::Executable);
+        let has_dead = self.blocks().any(|block| !live.is_reachable(block));
+        let can_prune = !has_dead || self.back_edges_are_live(&live);
+        if has_dead && can_prune {
+            for &header in live.reverse_postorder() {
+                self.empty_dead_targets(cx, header, &live);
+            }
+        }
+        let structure = Cfg::of(self, Edges::Structural);
+        let mut order = structure.reverse_postorder().to_vec();
+        if !can_prune {
+            order.extend(self.blocks().filter(|&block| !structure.is_reachable(block)));
+        }
+        self.set_block_order(&order);
+        if has_dead {
+            self.drop_dangling_debug_info();
+        }
+        can_prune
+    }
+
+    fn back_edges_are_live(&self, live: &Cfg) -> bool {
+        let mut repeats = SideTable::filled(self.block_count(), false);
+        for &block in live.reverse_postorder() {
+            for next in self[block].successors() {
+                repeats[next] |= live.position(next) <= live.position(block);
+            }
+        }
+        live.reverse_postorder().iter().all(|&header| {
+            self[header].loop_merge.is_none_or(|it| repeats[header] || !live.is_reachable(it.continue_target))
+        })
+    }
+
+    fn empty_dead_targets(&mut self, cx: &Context, header: Block, live: &Cfg) {
+        let mut targets =
+            self[header].merge_targets().map(|it| Some(it).filter(|&it| !live.is_reachable(it)));
+        if let Some(merge) = targets.next().flatten() {
+            self.empty_block(merge);
+            self.set_terminator(merge, Op::Unreachable, &[], SmallVec::new());
+        }
+        if let Some(continue_target) = targets.next().flatten() {
+            self.empty_block(continue_target);
+            let types = self[header].params.iter().filter_map(|&param| self[param].ty);
+            let edge = Edge::new(header, types.map(|ty| cx.undef(ty).into()));
+            self.set_terminator(continue_target, Op::Branch, &[Operand::Edge(0)], smallvec![edge]);
+        }
+    }
+
+    fn empty_block(&mut self, block: Block) {
+        let params = std::mem::take(&mut self[block].params);
+        let dead: Vec<Inst> = self.insts(block).chain(params).collect();
+        dead.into_iter().for_each(|inst| self.remove(inst));
+        (self[block].loop_merge, self[block].selection_merge) = (None, None);
+    }
+}
