@@ -14,6 +14,8 @@ use crate::{Field, FieldRange, Layout, LayoutData, LayoutError, Shape, rules::ro
 pub struct Layouts<'cx> {
     pub(crate) cx: &'cx Context,
     pub(crate) settings: LayoutSettings,
+    pub(crate) follows_decorations: bool,
+    pub(crate) decorated: SparseTable<Layout, Type>,
     nodes: Table<Layout, LayoutData>,
     pool: Vec<Field>,
     bare: SparseTable<Type, Layout>,
@@ -24,8 +26,13 @@ impl<'cx> Layouts<'cx> {
     /// An empty cache, which allocates nothing.
     #[inline]
     pub fn new(cx: &'cx Context, settings: LayoutSettings) -> Self {
-        let (nodes, pool, bare, with_matrix) = Default::default();
-        Self { cx, settings, nodes, pool, bare, with_matrix }
+        let (decorated, nodes, pool, bare, with_matrix) = Default::default();
+        Self { cx, settings, follows_decorations: true, decorated, nodes, pool, bare, with_matrix }
+    }
+
+    /// An empty cache that goes by the rules alone: it ignores offsets and strides, but not `RowMajor`.
+    pub fn by_rules(cx: &'cx Context, settings: LayoutSettings) -> Self {
+        Self { follows_decorations: false, ..Self::new(cx, settings) }
     }
 
     /// The context.

@@ -62,7 +62,7 @@ impl Layouts<'_> {
     }
 
     /// The size of the rows or columns that a matrix is stored as, and the matrix's alignment.
-    fn matrix_vector(&mut self, ty: Type, row_major: bool) -> Result<(u32, u32), LayoutError> {
+    pub(crate) fn matrix_vector(&mut self, ty: Type, row_major: bool) -> Result<(u32, u32), LayoutError> {
         let column = self.cx.part(ty, 0).unwrap_or(ty);
         let lane = self.of(self.cx.lane_type(column), None)?;
         let lanes = self.cx.part_count(if row_major { ty } else { column }).unwrap_or(1);
@@ -106,7 +106,8 @@ impl Layouts<'_> {
         let element = self.of(element, matrix)?;
         let part = self[element];
         let align = rules.composite_align(part.align);
-        let explicit = cx.attr_number(cx[ty].attrs, Decoration::ArrayStride);
+        let explicit =
+            cx.attr_number(cx[ty].attrs, Decoration::ArrayStride).filter(|_| self.follows_decorations);
         let stride = explicit.map_or_else(|| self.narrow(ty, round_up(part.reserved, align)), Ok)?;
         let affordable = || (NOMINAL_BUDGET / stride.max(1)).clamp(1, NOMINAL_LENGTH);
         let counted = match count {
@@ -161,7 +162,10 @@ impl Layouts<'_> {
         let mut fields = SmallVec::<[Field; 16]>::new();
         let (mut free, mut align, mut nominal) = (0, 1, false);
         for (member, part) in cx.parts(ty).enumerate() {
-            let declared = MemberLayout::of(cx.member_attrs(cx[ty].attrs, member));
+            let mut declared = MemberLayout::of(cx.member_attrs(cx[ty].attrs, member));
+            if !self.follows_decorations {
+                (declared.offset, declared.matrix_stride) = (None, None);
+            }
             let matrix = self.member_matrix(part, declared)?;
             let layout = self.of(part, matrix)?;
             let data = &self[layout];

@@ -26,6 +26,9 @@ pub enum Reason {
     /// A member without an explicit offset follows a runtime array.
     #[error("a member follows a runtime array")]
     UnsizedMember,
+    /// Decorations were asked for, but an offset or stride is not a number until specialization.
+    #[error("an offset or stride in it depends on a specialization constant")]
+    SpecializedLength,
 }
 
 impl LayoutError {
