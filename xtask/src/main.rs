@@ -1,5 +1,9 @@
 //! Development commands, run as `cargo xtask NAME`. Each has its own module.
 
+mod batch;
+mod bench;
+mod compare;
+mod roundtrip;
 mod test;
 mod with_tools;
 mod workspace;
@@ -10,6 +14,10 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Time the library and the command.
+    Bench(bench::Args),
+    /// Take valid modules to the IR and back, and check that nothing changed.
+    Roundtrip(roundtrip::Args),
     /// Run every test, installing the outside tools if they are missing.
     Test(test::Args),
     /// Run a command with SPIRV-Tools, glslang and lavapipe in its environment.
@@ -18,6 +26,8 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Bench(args) => bench::run(&args),
+        Task::Roundtrip(args) => roundtrip::run(&args),
         Task::Test(args) => test::run(&args),
         Task::WithTools(args) => with_tools::run(&args),
     }

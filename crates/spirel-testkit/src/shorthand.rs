@@ -162,7 +162,11 @@ impl Module {
             "OpEntryPoint" => Section::EntryPoints,
             "OpString" | "OpSource" => Section::Sources,
             "OpName" | "OpMemberName" => Section::Names,
-            "OpVariable" if instruction.split_whitespace().nth(2) != Some("Function") => Section::Globals,
+            "OpVariable" | "OpUntypedVariableKHR"
+                if instruction.split_whitespace().nth(2) != Some("Function") =>
+            {
+                Section::Globals
+            }
             _ if starts(&["OpExecutionMode"]) => Section::Modes,
             _ if starts(&["OpDecorate", "OpMemberDecorate"]) => Section::Decorations,
             _ if starts(&["OpType", "OpConstant", "OpSpecConstant"]) => Section::Globals,

@@ -1,0 +1,74 @@
+//! `cargo xtask roundtrip`: takes valid modules through the library, and has outsiders judge the result.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+use spirel::{Context, Target};
+use spirel_testkit::{find_modules, load_module, validate};
+
+use crate::compare::{Pointers, compare};
+use crate::{batch, workspace};
+
+/// The rules of `spirv-val`, strictest first. A result must meet the first that its input does.
+const RULES: [&str; 3] =
+    ["--target-env vulkan1.4", "--target-env vulkan1.4 --scalar-block-layout", NOT_VULKAN];
+const NOT_VULKAN: &str = "--scalar-block-layout";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Files or folders of .spv, .spvasm and GLSL [default: tests/corpus]
+    paths: Vec<PathBuf>,
+    /// Also legalize, and so go through qptr, each module that is valid for Vulkan.
+    #[arg(long)]
+    qptr: bool,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    let own = [workspace::root().join("tests/corpus")];
+    let paths = find_modules(if args.paths.is_empty() { &own } else { &args.paths[..] })?;
+    batch::check_all(&paths, |path| path.display().to_string(), |path| check(path, args.qptr))
+}
+
+fn check(path: &Path, qptr: bool) -> Result<()> {
+    let input = load_module(path).context("unreadable input")?;
+    let rules = match RULES.into_iter().find(|rules| validate(&input, rules).is_ok()) {
+        Some(rules) => rules,
+        None => return validate(&input, NOT_VULKAN).context("invalid input"),
+    };
+    let pointers = if qptr && rules != NOT_VULKAN { Pointers::Rebuilt } else { Pointers::Kept };
+    let output = trip(&input, pointers)?;
+    validate(&output, rules).context("invalid output")?;
+    compare(&input, &output, pointers)?;
+    ensure!(trip(&input, pointers)? == output, "the output is not deterministic");
+    ensure!(
+        pointers == Pointers::Rebuilt || trip(&output, pointers)? == output,
+        "a second trip changes the module"
+    );
+    Ok(())
+}
+
+fn trip(words: &[u32], pointers: Pointers) -> Result<Vec<u32>> {
+    let cx = Context::new();
+    let mut module = spirel::spv::lower(&cx, words).context("refused by lower")?;
+    if pointers == Pointers::Rebuilt {
+        spirel::legalize(&cx, &mut module, &Target::default()).context("refused by legalize")?;
+    }
+    spirel::spv::lift(&cx, &module).context("refused by lift")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs SPIRV-Tools and glslang"]
+    fn the_corpus_survives_a_round_trip() -> Result<()> {
+        run(&Args { paths: Vec::new(), qptr: false })
+    }
+
+    #[test]
+    #[ignore = "needs SPIRV-Tools and glslang"]
+    fn the_corpus_survives_qptr() -> Result<()> {
+        run(&Args { paths: Vec::new(), qptr: true })
+    }
+}
