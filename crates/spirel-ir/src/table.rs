@@ -76,6 +76,11 @@ impl<K: Handle, V> Table<K, V> {
         K::new(self.0.len() - 1)
     }
 
+    /// Drops all but the first `len` entries.
+    pub fn truncate(&mut self, len: usize) {
+        self.0.truncate(len);
+    }
+
     /// The number of entries.
     pub fn len(&self) -> usize {
         self.0.len()
