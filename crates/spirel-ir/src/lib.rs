@@ -33,6 +33,7 @@ mod graph;
 mod interface;
 mod intern;
 mod location;
+mod memory;
 mod module;
 mod nesting;
 mod opcode;
@@ -56,6 +57,7 @@ pub use function::{
 };
 pub use graph::{Cfg, Edges};
 pub use location::{Line, Loc, Location};
+pub use memory::MemoryOperands;
 pub use module::{
     Decl, EntryPoint, ExecutionMode, Func, Global, GlobalData, Module, Name, Source, Variable, Version,
 };

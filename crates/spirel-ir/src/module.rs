@@ -240,6 +240,23 @@ impl Module {
         func
     }
 
+    /// Adds a copy of a function under the same name. The copy is not exported, and does not claim
+    /// to be the definition that debug information describes.
+    pub fn copy_func(&mut self, cx: &Context, func: Func) -> Func {
+        const DEFINITION: u32 = spirv::NonsemanticShaderDebuginfo100Op::DebugFunctionDefinition as u32;
+        let mut copy = self[func].clone();
+        copy.attrs = cx.filter_attrs(copy.attrs, |attr| attr.decoration != Decoration::LinkageAttributes);
+        let is_definition = |&inst: &crate::Inst| {
+            matches!(copy.view(inst), crate::View::Ext { set: ExtSet::SHADER_DEBUG, op: DEFINITION, .. })
+        };
+        if let Some(definition) = copy.entry().and_then(|entry| copy.insts(entry).find(is_definition)) {
+            copy.remove(definition);
+        }
+        let copy = self.add_func(copy);
+        self.names.extend(self.name_of(func).map(|name| Name { target: copy.into(), member: None, name }));
+        copy
+    }
+
     /// The globals that exist, in order.
     pub fn live_globals(&self) -> impl Iterator<Item = Global> {
         self.decls.iter().filter_map(|decl| decl.item.value()?.global()).chain(self.epilogue.iter().copied())

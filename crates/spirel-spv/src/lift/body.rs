@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use spirel_grammar::Signature;
-use spirel_ir::spirv::NonsemanticShaderDebuginfo100Op as Debug;
+use spirel_ir::spirv::{Decoration, NonsemanticShaderDebuginfo100Op as Debug};
 use spirel_ir::{Block, Const, Edge, Func, Function, Inst, Loc, Location, Op, Operand, SideTable, Value};
 
 use super::{Lifting, Section, id_in};
@@ -56,7 +56,7 @@ impl<'a> Body<'_, 'a> {
         self.define(id, function.attrs);
         for &param in &function.params {
             self.mark_line(function[param].loc);
-            self.instruction(param, &[]);
+            self.parameter(param);
         }
         function.blocks().for_each(|block| self.block(block));
         self.mark_line(None);
@@ -65,13 +65,27 @@ impl<'a> Body<'_, 'a> {
         self.outer.local_names.extend(names.filter(|&(id, _)| id != 0));
     }
 
+    /// OpenCL's conformance tests mark parameters `Constant`, which is valid only through a group.
+    fn parameter(&mut self, param: Inst) {
+        let (cx, data) = (self.outer.cx, &self.function[param]);
+        let (ty, id) = (data.ty.map_or(0, |ty| self.outer.type_id(ty)), self.inst_id(param));
+        self.write(Op::FunctionParameter, &[ty, id]);
+        self.define(id, cx.filter_attrs(data.attrs, |attr| attr.decoration != Decoration::Constant));
+        if cx.has_attr(data.attrs, Decoration::Constant) {
+            let group = self.outer.ids.fresh();
+            self.outer.emit(Section::Annotations, Op::Decorate, &[group, Decoration::Constant as u32]);
+            self.outer.emit(Section::Annotations, Op::DecorationGroup, &[group]);
+            self.outer.emit(Section::Annotations, Op::GroupDecorate, &[group, id]);
+        }
+    }
+
     fn block(&mut self, block: Block) {
         let function = self.function;
         let data = &function[block];
-        // The header's line would otherwise reach into the entry block.
-        self.mark_line(None);
         let id = self.block_id(block);
         self.write(Op::Label, &[id]);
+        // The line of the function's header would otherwise reach into its entry block.
+        self.mark_line(None);
         self.define(id, data.attrs);
         if let Some(name) = data.name {
             self.outer.local_names.push((id, name));

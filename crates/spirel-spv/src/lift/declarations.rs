@@ -6,6 +6,11 @@ use super::{Draft, Lifting, Section, id_in};
 
 impl Lifting<'_> {
     pub(super) fn declarations(&mut self) {
+        // Numbering functions and globals first keeps their ids steady when only code changes.
+        self.module.func_order.iter().for_each(|&func| _ = self.operand_word(func.into()));
+        for global in self.module.live_globals().filter(|&global| self.module[global].ty.is_some()) {
+            self.operand_word(global.into());
+        }
         self.module.imports.iter().for_each(|&set| _ = self.set_id(set));
         self.module.strings.iter().for_each(|&string| _ = self.string_id(string));
         for decl in &self.module.decls {

@@ -88,7 +88,7 @@ impl<'a> Body<'_, 'a> {
             (Op::Variable | Op::UntypedVariableKHR, _) => {
                 self.create(raw).map(|it| self.function.variables.push(it))
             }
-            (Op::Undef, _) => self.undef(raw),
+            
             (Op::Phi, Some(block)) => self.phi(raw, block),
             (Op::SelectionMerge, Some(block)) => self.selection_merge(raw, block),
             (Op::LoopMerge, Some(block)) => self.loop_merge(raw, block),
@@ -106,7 +106,7 @@ impl<'a> Body<'_, 'a> {
 
     #[inline]
     fn ordinary(&mut self, raw: &Raw<'a>, block: Block) -> Result<(), Malformed> {
-        if !matches!(Placement::of(raw.signature), Placement::Global | Placement::Body) {
+        if !matches!(Placement::of(raw.signature), Placement::Global | Placement::Body) && raw.op() != Op::Undef {
             return Err(Malformed::Misplaced);
         }
         let inst = self.create(raw)?;
@@ -130,12 +130,6 @@ impl<'a> Body<'_, 'a> {
         let inst = self.function.create_from_list(raw.op().into(), ty, operands);
         (self.function[inst].attrs, self.function[inst].loc) = (attrs, self.outer.loc);
         Ok(inst)
-    }
-
-    fn undef(&mut self, raw: &Raw<'a>) -> Result<(), Malformed> {
-        let (inst, constant) = (self.create(raw)?, self.outer.constant(raw)?);
-        self.function.forward(inst, constant.into());
-        Ok(())
     }
 
     /// Takes a `DebugScope`, a `DebugLine` or the end of either into the current location.

@@ -79,7 +79,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Interns and declares a constant. Equal ones become one unless they are specialized.
-    pub(super) fn constant(&mut self, raw: &Raw<'a>) -> Result<Const, Malformed> {
+    fn constant(&mut self, raw: &Raw<'a>) -> Result<Const, Malformed> {
         let (ty, attrs) = (self.index.ids.ty(raw.type_id)?, self.attrs_of(raw.id)?);
         self.reader(raw.words()).read_all(raw.signature)?;
         let mut constant = self.cx.intern_const(raw.op(), ty, &self.operand_buffer, attrs, 0);
