@@ -140,7 +140,7 @@ impl Machine<'_> {
         let row_stride = matrix.filter(|it| it.row_major).map(|it| it.stride.into());
         let packed = self.repeated((lane, None), row_stride, Some(count))?;
         match self.options.layout.rules {
-            LayoutRules::Scalar => Ok(packed),
+            LayoutRules::C => Ok(packed),
             LayoutRules::OpenCl => {
                 let size = packed.size.next_power_of_two();
                 Ok(Layout { size, alignment: size, ..packed })

@@ -44,12 +44,13 @@ pub fn run(cx: &Context, module: &Module, job: &Job, options: &Options) -> Resul
 /// How to run a module.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
-    /// How types without layout decorations are laid out. The rules are `Scalar` or `OpenCl`.
+    /// How types without layout decorations are laid out. The rules are `C` or `OpenCl`.
     pub layout: LayoutSettings,
     /// The most instructions that all invocations together may execute.
     pub step_limit: u64,
     /// Takes the liberties that a device may take: NaNs and denormals lose their bits when loaded
-    /// or stored as floats, and other invocations run after each read of shared memory.
+    /// or stored as floats, other invocations run after each read of shared memory, and objects
+    /// get other addresses.
     pub adversarial: bool,
 }
 

@@ -63,7 +63,10 @@ pub(crate) enum State {
 
 impl<'a> Machine<'a> {
     pub(crate) fn new(cx: &'a Context, module: &'a Module, job: &'a Job, options: &Options) -> Self {
-        let mut memory = Memory::default();
+        let mut memory = Memory {
+            spacing: if options.adversarial { 0x1130 } else { 0x1000 },
+            objects: Default::default(),
+        };
         let access = |kind| if kind == BufferKind::Uniform { Access::ReadOnly } else { Access::Shared };
         let buffers = job.buffers.iter().map(|it| memory.upload(&it.data, access(it.kind))).collect();
         Self {

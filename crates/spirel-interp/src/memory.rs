@@ -10,12 +10,11 @@ handle! {
     pub(crate) struct ObjectId;
 }
 
-/// Objects start at multiples of this and are at least this far apart, so that neither null, nor a
-/// dangling pointer, nor the end of one object is the address of another.
-const SPACING: u64 = 4096;
-
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Memory {
+    /// Objects start at multiples of this and are at least this far apart, so that neither null, nor
+    /// a dangling pointer, nor the end of one object is the address of another.
+    pub(crate) spacing: u64,
     pub(crate) objects: Table<ObjectId, Object>,
 }
 
@@ -54,7 +53,7 @@ impl Memory {
     pub(crate) fn allocate(&mut self, size: u64, access: Access) -> ObjectId {
         let end = self.objects.values().last().map_or(0, |last| last.address + last.bytes.len() as u64);
         let (address, bytes) =
-            (end.next_multiple_of(SPACING) + SPACING, vec![Byte::UNDEFINED; size as usize]);
+            (end.next_multiple_of(self.spacing) + self.spacing, vec![Byte::UNDEFINED; size as usize]);
         self.objects.push(Object { address, bytes, access, elements: Vec::new() })
     }
 
