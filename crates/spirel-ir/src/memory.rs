@@ -19,7 +19,8 @@ pub struct MemoryOperands {
 
 impl MemoryOperands {
     /// No memory operands.
-    pub const NONE: Self = Self { flags: MemoryAccess::NONE, alignment: None, available: None, visible: None };
+    pub const NONE: Self =
+        Self { flags: MemoryAccess::NONE, alignment: None, available: None, visible: None };
 
     /// Reads the memory operands of a load or a store.
     #[inline]
@@ -40,7 +41,8 @@ impl MemoryOperands {
         let mask = MemoryAccess::from_bits_retain(bits);
         let mut parameter = |flag| mask.contains(flag).then(|| operands.split_off_first().copied()).flatten();
         let taken = Self {
-            flags: mask & (MemoryAccess::VOLATILE | MemoryAccess::NONTEMPORAL | MemoryAccess::NON_PRIVATE_POINTER),
+            flags: mask
+                & (MemoryAccess::VOLATILE | MemoryAccess::NONTEMPORAL | MemoryAccess::NON_PRIVATE_POINTER),
             alignment: parameter(MemoryAccess::ALIGNED).and_then(Operand::literal),
             available: parameter(MemoryAccess::MAKE_POINTER_AVAILABLE).and_then(Operand::value),
             visible: parameter(MemoryAccess::MAKE_POINTER_VISIBLE).and_then(Operand::value),

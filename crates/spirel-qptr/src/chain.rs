@@ -42,14 +42,16 @@ impl Lowering<'_, '_> {
             let stride = self.stride(chain.pointer, pointee)?;
             self.advance(&mut path, step, stride, Bound::None);
         }
-        if let (Some(block), [index, rest @ ..]) = (self.descriptor_element(chain.pointer, pointee), indices) {
+        if let (Some(block), [index, rest @ ..]) = (self.descriptor_element(chain.pointer, pointee), indices)
+        {
             path.steps.push(Step::Element(*index));
             (pointee, indices) = (block, rest);
         }
         let mut matrix = chain.pointer.matrix;
         if !indices.is_empty() {
             let whole = self.layout(pointee, matrix)?;
-            let part = indices.iter().try_fold(whole, |layout, &index| self.descend(&mut path, layout, index))?;
+            let part =
+                indices.iter().try_fold(whole, |layout, &index| self.descend(&mut path, layout, index))?;
             matrix = self.layouts[part].matrix;
         }
         if path.bytes != 0 || path.steps.is_empty() {
@@ -61,7 +63,9 @@ impl Lowering<'_, '_> {
     #[inline]
     pub(crate) fn pointee(&self, pointer: Pointer) -> Result<Type, Diagnostic> {
         let parts = self.cx.pointer_parts(pointer.ty);
-        parts.map(|(_, pointee)| pointee).ok_or_else(|| "the instruction needs a pointer with a pointee type".into())
+        parts
+            .map(|(_, pointee)| pointee)
+            .ok_or_else(|| "the instruction needs a pointer with a pointee type".into())
     }
 
     /// Layouts are asked of lowered types, which are the ones that later stages ask about.
@@ -90,11 +94,14 @@ impl Lowering<'_, '_> {
         let (TypeKind::Array { element, .. } | TypeKind::RuntimeArray { element }) = cx.kind(pointee) else {
             return None;
         };
-        let (TypeKind::Pointer { class, .. } | TypeKind::UntypedPointer { class }) = cx.kind(pointer.ty) else {
+        let (TypeKind::Pointer { class, .. } | TypeKind::UntypedPointer { class }) = cx.kind(pointer.ty)
+        else {
             return None;
         };
-        let is_buffer = matches!(class, StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::Generic);
-        let is_block = [Decoration::Block, Decoration::BufferBlock].iter().any(|&it| cx.has_attr(cx[element].attrs, it));
+        let is_buffer =
+            matches!(class, StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::Generic);
+        let is_block =
+            [Decoration::Block, Decoration::BufferBlock].iter().any(|&it| cx.has_attr(cx[element].attrs, it));
         (is_buffer && is_block).then_some(element)
     }
 
@@ -102,7 +109,10 @@ impl Lowering<'_, '_> {
     fn descend(&mut self, path: &mut Path, layout: Layout, index: Value) -> Result<Layout, Diagnostic> {
         match self.layouts[layout].shape {
             Shape::Struct { .. } => {
-                let field = self.cx.as_uint(index).and_then(|member| self.layouts.fields(layout).get(member as usize));
+                let field = self
+                    .cx
+                    .as_uint(index)
+                    .and_then(|member| self.layouts.fields(layout).get(member as usize));
                 let field = field.ok_or("the index into a struct is not the constant number of a member")?;
                 path.bytes = path.bytes.wrapping_add_unsigned(field.offset);
                 Ok(field.layout)
@@ -120,7 +130,9 @@ impl Lowering<'_, '_> {
                 }
                 Ok(element)
             }
-            Shape::Scalar | Shape::Opaque => Err("an access chain indexes into something that has no parts".into()),
+            Shape::Scalar | Shape::Opaque => {
+                Err("an access chain indexes into something that has no parts".into())
+            }
         }
     }
 
@@ -132,7 +144,8 @@ impl Lowering<'_, '_> {
             Bound::InArray => number >= 0,
             Bound::Below(count) => (0..i64::from(count)).contains(&number),
         };
-        let bytes = self.cx.as_int(index).filter(in_bounds).and_then(|number| number.checked_mul(stride.into()));
+        let bytes =
+            self.cx.as_int(index).filter(in_bounds).and_then(|number| number.checked_mul(stride.into()));
         match bytes.and_then(|bytes| i32::try_from(bytes).ok()) {
             Some(bytes) => path.bytes = path.bytes.wrapping_add(bytes),
             None if stride == 0 => {}

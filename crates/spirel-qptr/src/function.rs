@@ -1,8 +1,8 @@
 //! Lowering one function: which of its values are pointers, and what they pointed to.
 
 use spirel_ir::{
-    Builder, Diagnostic, Func, Function, Handle, Inst, MatrixLayout, Module, Op, Opcode, Operand, SideTable, Site,
-    Traits, Type, Value, ValueKind,
+    Builder, Diagnostic, Func, Function, Handle, Inst, MatrixLayout, Module, Op, Opcode, Operand, SideTable,
+    Site, Traits, Type, Value, ValueKind,
 };
 
 use crate::Lowering;
@@ -34,13 +34,14 @@ impl Lowering<'_, '_> {
         let cx = self.cx;
         let pointers = self.lower_types(&mut module[func]);
         let has_matrices = !matrices.is_empty();
-        let mut body = Body { outer: self, pointers, casts: Vec::new(), settled: Default::default(), has_matrices };
+        let mut body =
+            Body { outer: self, pointers, casts: Vec::new(), settled: Default::default(), has_matrices };
         for (&param, &matrix) in module[func].params.iter().zip(matrices) {
             body.set_matrix(param, matrix);
         }
         Builder::rewrite_function(cx, module, func, |b, inst| {
             if let Err(fault) = body.instruction(b, inst) {
-                body.outer.faults.report(Site::Inst(func, inst), *fault);
+                body.outer.faults.report(Site::Inst(func, inst), fault);
             }
         });
         if body.outer.faults.is_empty() {
@@ -60,7 +61,9 @@ impl Lowering<'_, '_> {
                 pointers[inst] = Some(Pointer { ty, matrix: None });
             }
             match function.variable(self.cx, inst) {
-                Some(variable) => function.redeclare(inst, &self.variable(variable).untyped(function[inst].attrs)),
+                Some(variable) => {
+                    function.redeclare(inst, &self.variable(variable).untyped(function[inst].attrs))
+                }
                 None => function[inst].ty = Some(self.ty(ty)),
             }
         }
@@ -79,7 +82,8 @@ impl Body<'_, '_, '_> {
             ValueKind::Const(constant) => self.outer.cx[constant].ty?,
             ValueKind::Func(_) => return None,
         };
-        let is_lowered = value.global().is_some() || ty == Type::QPTR || is_logical_pointer(self.outer.cx, ty);
+        let is_lowered =
+            value.global().is_some() || ty == Type::QPTR || is_logical_pointer(self.outer.cx, ty);
         is_lowered.then_some(Pointer { ty, matrix: None })
     }
 
@@ -96,7 +100,7 @@ impl Body<'_, '_, '_> {
     }
 
     #[inline]
-    fn instruction(&mut self, b: &mut Builder<'_>, inst: Inst) -> Result<(), Box<Diagnostic>> {
+    fn instruction(&mut self, b: &mut Builder<'_>, inst: Inst) -> Result<(), Diagnostic> {
         let (mut takes_pointer, mut takes_constant) = (false, false);
         for value in b.function().args(inst) {
             takes_pointer |= self.pointer(value).is_some();
@@ -106,7 +110,10 @@ impl Body<'_, '_, '_> {
             self.operation(b, inst)?;
         }
         if takes_constant {
-            b.function_mut().operands_mut(inst).iter_mut().for_each(|operand| *operand = self.outer.operand(*operand));
+            b.function_mut()
+                .operands_mut(inst)
+                .iter_mut()
+                .for_each(|operand| *operand = self.outer.operand(*operand));
         }
         if b.function()[b.block()].terminator == Some(inst) {
             self.edges(b)?;
@@ -119,7 +126,7 @@ impl Body<'_, '_, '_> {
         self.outer.operand(value.into())
     }
 
-    fn edges(&mut self, b: &mut Builder<'_>) -> Result<(), Box<Diagnostic>> {
+    fn edges(&mut self, b: &mut Builder<'_>) -> Result<(), Diagnostic> {
         let block = b.block();
         for edge in 0..b.function()[block].edges.len() {
             for position in 0..b.function()[block].edges[edge].args.len() {
@@ -135,7 +142,7 @@ impl Body<'_, '_, '_> {
     }
 
     /// Notes that the pointer `result` may be `input`. The first input gives it its matrix layout.
-    pub(crate) fn join(&mut self, b: &Builder<'_>, result: Inst, input: Value) -> Result<(), Box<Diagnostic>> {
+    pub(crate) fn join(&mut self, b: &Builder<'_>, result: Inst, input: Value) -> Result<(), Diagnostic> {
         self.require_lowered(b, input)?;
         if input.constant().is_some() {
             return Ok(());
@@ -144,15 +151,15 @@ impl Body<'_, '_, '_> {
             self.set_matrix(result, self.matrix(input));
         }
         if self.matrix(result.into()) != self.matrix(input) {
-            return Err(Box::new(MIXED_MATRICES.into()));
+            return Err(MIXED_MATRICES.into());
         }
         Ok(())
     }
 
     /// Refuses a pointer that stays typed where only a lowered one will do.
-    pub(crate) fn require_lowered(&self, b: &Builder<'_>, value: Value) -> Result<(), Box<Diagnostic>> {
+    pub(crate) fn require_lowered(&self, b: &Builder<'_>, value: Value) -> Result<(), Diagnostic> {
         if self.pointer(value).is_none() && is_logical_pointer(b.cx, b.type_of(value)) {
-            return Err(Box::new("a pointer that comes from no variable can only be indexed and accessed".into()));
+            return Err("a pointer that comes from no variable can only be indexed and accessed".into());
         }
         Ok(())
     }

@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirel_ir::spirv::{Capability, Decoration, StorageClass};
 use spirel_ir::{
-    Attr, Attrs, CallGraph, Context, Diagnostics, Faults, Func, Global, SideTable, MatrixLayout, Module, Op, Operand, Site, Substitute,
-    Substitution, Traits, Type, ValueKind, Variable,
+    Attr, Attrs, CallGraph, Context, Diagnostics, Faults, Func, Global, MatrixLayout, Module, Op, Operand,
+    SideTable, Site, Substitute, Substitution, Traits, Type, ValueKind, Variable,
 };
 use spirel_layout::Layouts;
 
@@ -22,7 +22,11 @@ use spirel_layout::Layouts;
 ///
 /// Physical pointers stay typed. So do pointers that come from no variable, such as those into a
 /// descriptor heap, and all that is derived from them.
-pub fn lower<'cx>(cx: &'cx Context, module: &mut Module, layouts: &mut Layouts<'cx>) -> Result<(), Diagnostics> {
+pub fn lower<'cx>(
+    cx: &'cx Context,
+    module: &mut Module,
+    layouts: &mut Layouts<'cx>,
+) -> Result<(), Diagnostics> {
     let calls = CallGraph::of(cx, module);
     if calls.postorder().len() != module.func_order.len() {
         module.retain_items(cx, |item| item.func().is_none_or(|func| calls.reaches(func)));
@@ -63,7 +67,9 @@ impl<'l, 'cx> Lowering<'l, 'cx> {
         let mut global_types = SideTable::with_capacity(module.globals.len());
         for data in module.globals.values() {
             let is_variable = data.op != Op::UntypedVariableKHR || data.variable(cx).is_some();
-            global_types.push(data.ty.filter(|&ty| is_variable && (ty == Type::QPTR || types::is_logical_pointer(cx, ty))));
+            global_types.push(
+                data.ty.filter(|&ty| is_variable && (ty == Type::QPTR || types::is_logical_pointer(cx, ty))),
+            );
         }
         let mut faults = Faults::default();
         if module.has_capability(Capability::LongCompositesINTEL) {
@@ -86,7 +92,9 @@ impl<'l, 'cx> Lowering<'l, 'cx> {
         let cx = self.cx;
         // Types and plain constants are declared again where they are still used.
         module.decls.retain(|decl| match decl.item.value().map(|value| value.kind()) {
-            Some(ValueKind::Const(it)) => cx[it].attrs != Attrs::NONE && !cx[it].holds(Traits::LOGICAL_POINTER),
+            Some(ValueKind::Const(it)) => {
+                cx[it].attrs != Attrs::NONE && !cx[it].holds(Traits::LOGICAL_POINTER)
+            }
             kind => kind.is_some(),
         });
         for global in module.decls.iter().filter_map(|decl| decl.item.value()?.global()) {
@@ -120,7 +128,8 @@ impl<'l, 'cx> Lowering<'l, 'cx> {
 
     fn drop_untyped_pointers(&self, module: &mut Module) {
         let is_untyped = |ty: Option<Type>| ty.is_some_and(|ty| self.cx[ty].op == Op::TypeUntypedPointerKHR);
-        if !module.functions().any(|(_, function)| function.all_insts().any(|(_, data)| is_untyped(data.ty))) {
+        if !module.functions().any(|(_, function)| function.all_insts().any(|(_, data)| is_untyped(data.ty)))
+        {
             module.capabilities.retain(|capability| *capability != Capability::UntypedPointersKHR);
             module.extensions.retain(|name| &self.cx[*name] != b"SPV_KHR_untyped_pointers");
         }

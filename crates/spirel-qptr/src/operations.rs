@@ -7,7 +7,7 @@ use crate::Matrices;
 use crate::chain::{Chain, Step};
 use crate::function::{Body, Pointer};
 
-type Outcome = Result<(), Box<Diagnostic>>;
+type Outcome = Result<(), Diagnostic>;
 
 /// A function is copied for at most this many combinations of matrix layouts.
 const MAX_COPIES: usize = 16;
@@ -18,13 +18,19 @@ impl Body<'_, '_, '_> {
             View::Load { ptr, .. } => self.access(b, inst, ptr),
             View::Store { ptr, value, .. } => self.escape(b, value).and_then(|()| self.access(b, inst, ptr)),
             View::Chain { base, base_type, step, indices } => match self.pointer(base) {
-                Some(pointer) => self.chain(b, inst, base, &Chain { pointer, base_type, step, indices: indices.to_vec() }),
+                Some(pointer) => {
+                    self.chain(b, inst, base, &Chain { pointer, base_type, step, indices: indices.to_vec() })
+                }
                 None => self.opaque_use(b, inst),
             },
             View::CopyMemory { to, from, .. } => self.copy(b, inst, to, from),
-            View::ArrayLength { ptr, base_type, member } => self.array_length(b, inst, ptr, base_type, member),
+            View::ArrayLength { ptr, base_type, member } => {
+                self.array_length(b, inst, ptr, base_type, member)
+            }
             View::Call { callee, .. } => self.call(b, inst, callee),
-            View::Select { if_true, if_false, .. } => self.join(b, inst, if_true).and_then(|()| self.join(b, inst, if_false)),
+            View::Select { if_true, if_false, .. } => {
+                self.join(b, inst, if_true).and_then(|()| self.join(b, inst, if_false))
+            }
             View::Unary { op, value } if is_cast(op) => self.cast(b, inst, value),
             View::Typed { ptr } => self.cast(b, inst, ptr),
             View::Binary { op: Op::PtrDiff, left, right } => self.difference(b, inst, left, right),
@@ -53,7 +59,9 @@ impl Body<'_, '_, '_> {
     /// An instruction that lowering does not understand takes typed pointers, and gives one.
     fn opaque_use(&mut self, b: &mut Builder<'_>, inst: Inst) -> Outcome {
         for (position, operand) in b.operands(inst).into_iter().enumerate() {
-            let Some((value, pointer)) = operand.value().and_then(|it| Some((it, self.pointer(it)?))) else { continue };
+            let Some((value, pointer)) = operand.value().and_then(|it| Some((it, self.pointer(it)?))) else {
+                continue;
+            };
             let (laid_out, ty) = (self.laid_out(b, value), self.outer.typed_pointer(pointer.ty));
             let typed = b.emit(Opcode::QTyped, Some(ty), &[laid_out]);
             b.function_mut().operands_mut(inst)[position] = typed.into();
@@ -88,14 +96,14 @@ impl Body<'_, '_, '_> {
     fn escape(&self, b: &Builder<'_>, value: Value) -> Outcome {
         if self.matrix(value).is_some() {
             let fault = Diagnostic::new("a pointer into a row-major or padded matrix is stored or returned");
-            return Err(fault.with_note("use a pointer to the struct that holds the matrix").into());
+            return Err(fault.with_note("use a pointer to the struct that holds the matrix"));
         }
         if self.outer.has_foreign_pointers { self.require_lowered(b, value) } else { Ok(()) }
     }
 
     fn chain(&mut self, b: &mut Builder<'_>, inst: Inst, base: Value, chain: &Chain) -> Outcome {
         if self.pointers[inst].is_none() {
-            return Err(Box::new("an access chain turns a logical pointer into something else".into()));
+            return Err("an access chain turns a logical pointer into something else".into());
         }
         let (steps, matrix) = self.outer.walk(chain)?;
         self.set_matrix(inst, matrix);
@@ -130,7 +138,7 @@ impl Body<'_, '_, '_> {
             (Some(_), None) if is_integer(b.type_of(inst.into())) => Op::ConvertPtrToU,
             (None, Some(_)) if is_integer(b.type_of(source)) => Op::ConvertUToPtr,
             (None, Some(_)) if self.require_lowered(b, source).is_err() => return self.opaque_use(b, inst),
-            _ => return Err(Box::new("a logical pointer is cast to or from a physical one, or a non-integer".into())),
+            _ => return Err("a logical pointer is cast to or from a physical one, or a non-integer".into()),
         };
         b.function_mut()[inst].op = op.into();
         Ok(())
@@ -142,13 +150,18 @@ impl Body<'_, '_, '_> {
             b.cx.pointer_parts(ty).map(|(_, pointee)| pointee)
         };
         let types = pointee(to).or(pointee(from)).zip(pointee(from).or(pointee(to)));
-        let (to_type, from_type) = types.ok_or(Diagnostic::new("neither pointer of a copy has a pointee type"))?;
+        let (to_type, from_type) =
+            types.ok_or(Diagnostic::new("neither pointer of a copy has a pointee type"))?;
         let (to_type, from_type) = (self.outer.ty(to_type), self.outer.ty(from_type));
         let is_mixed = self.pointer(to).is_none() || self.pointer(from).is_none();
         let head = [self.laid_out(b, to), self.laid_out(b, from), to_type.into(), from_type.into()];
         let memory = Operands::from_slice(&b.function().operands(inst)[2..]);
         if !is_mixed {
-            b.function_mut().rewrite(inst, Opcode::QCopy, &head.into_iter().chain(memory).collect::<Operands>());
+            b.function_mut().rewrite(
+                inst,
+                Opcode::QCopy,
+                &head.into_iter().chain(memory).collect::<Operands>(),
+            );
             return Ok(());
         }
         let [write, read] = spirel_ir::MemoryOperands::of_copy(&memory);
@@ -159,13 +172,22 @@ impl Body<'_, '_, '_> {
         Ok(())
     }
 
-    fn array_length(&mut self, b: &mut Builder<'_>, inst: Inst, ptr: Value, ty: Option<Type>, member: u32) -> Outcome {
+    fn array_length(
+        &mut self,
+        b: &mut Builder<'_>,
+        inst: Inst,
+        ptr: Value,
+        ty: Option<Type>,
+        member: u32,
+    ) -> Outcome {
         let Some(pointer) = self.pointer(ptr) else { return Ok(()) };
         let block = ty.map_or_else(|| self.outer.pointee(pointer), Ok)?;
         let (block, layouts) = (self.outer.layout(block, None)?, &self.outer.layouts);
         let field = layouts.fields(block).get(member as usize);
-        let Some((offset, Shape::Sequence { stride, .. })) = field.map(|it| (it.offset, layouts[it.layout].shape)) else {
-            return Err(Box::new("the member whose length is asked is not an array".into()));
+        let Some((offset, Shape::Sequence { stride, .. })) =
+            field.map(|it| (it.offset, layouts[it.layout].shape))
+        else {
+            return Err("the member whose length is asked is not an array".into());
         };
         let operands = [ptr.into(), Operand::Literal(offset), Operand::Literal(stride)];
         b.function_mut().rewrite(inst, Opcode::QArrayLength, &operands);
@@ -173,7 +195,9 @@ impl Body<'_, '_, '_> {
     }
 
     fn difference(&mut self, b: &mut Builder<'_>, inst: Inst, left: Value, right: Value) -> Outcome {
-        let (Some(pointer), Some(_)) = (self.pointer(left), self.pointer(right)) else { return self.opaque_use(b, inst) };
+        let (Some(pointer), Some(_)) = (self.pointer(left), self.pointer(right)) else {
+            return self.opaque_use(b, inst);
+        };
         let stride = self.difference_stride(pointer)?;
         b.function_mut().rewrite(inst, Opcode::QDiff, &[left.into(), right.into(), Operand::Literal(stride)]);
         Ok(())
@@ -194,7 +218,7 @@ impl Body<'_, '_, '_> {
         let copies = self.outer.copies.entry(callee).or_default();
         let copy = match copies.iter().find(|(known, _)| *known == matrices) {
             Some(&(_, copy)) => copy,
-            None if copies.len() == MAX_COPIES => return Err(Box::new(crate::function::MIXED_MATRICES.into())),
+            None if copies.len() == MAX_COPIES => return Err(crate::function::MIXED_MATRICES.into()),
             None => {
                 copies.push((matrices, b.module.copy_func(b.cx, callee)));
                 copies[copies.len() - 1].1

@@ -1,8 +1,8 @@
 //! Lowering the types and constants that hold pointers.
 
 use spirel_ir::{
-    Attrs, Const, Context, Op, Opcode, Operand, Site, Substitute, Substitution, Traits, Type, TypeKind, Value,
-    ValueKind, Variable, View,
+    Attrs, Const, Context, Op, Opcode, Operand, Site, Substitute, Substitution, Traits, Type, TypeKind,
+    Value, ValueKind, Variable, View,
 };
 
 use crate::Lowering;
@@ -54,7 +54,9 @@ impl Lowering<'_, '_> {
     /// A cast or an access chain in an `OpSpecConstantOp`, as a constant offset from its base.
     fn constant_pointer(&mut self, op: Op, operands: &[Operand]) -> Option<Value> {
         let (base, bytes) = match View::of(op.into(), operands) {
-            View::Unary { op: Op::ConvertUToPtr, value } => (self.cx.null(Type::QPTR).into(), self.cx.as_int(value)?),
+            View::Unary { op: Op::ConvertUToPtr, value } => {
+                (self.cx.null(Type::QPTR).into(), self.cx.as_int(value)?)
+            }
             View::Unary { op: Op::Bitcast | Op::PtrCastToGeneric | Op::GenericCastToPtr, value } => {
                 self.constant_type(value)?;
                 (value, 0)
@@ -63,7 +65,8 @@ impl Lowering<'_, '_> {
                 let pointer = Pointer { ty: self.constant_type(base)?, matrix: None };
                 let chain = Chain { pointer, base_type, step, indices: indices.to_vec() };
                 let (steps, _) = self.walk(&chain).ok()?;
-                let bytes = |step: &Step| if let Step::Bytes(bytes) = *step { Some(i64::from(bytes)) } else { None };
+                let bytes =
+                    |step: &Step| if let Step::Bytes(bytes) = *step { Some(i64::from(bytes)) } else { None };
                 (base, steps.iter().map(bytes).sum::<Option<i64>>()?)
             }
             _ => return None,

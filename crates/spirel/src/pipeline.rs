@@ -3,13 +3,14 @@
 use std::fmt;
 
 use spirel_ir::{Context, Diagnostics, Module, Target};
+use spirel_layout::Layouts;
 
 /// Makes a module valid for Vulkan without changing what it computes.
 ///
 /// On failure the module is left partway through and is of no further use.
 pub fn legalize(cx: &Context, module: &mut Module, target: &Target) -> Result<Report, Diagnostics> {
     let mut legalizer = Legalizer::new(cx, module, target);
-    for stage in Stage::ALL {
+    for &stage in Stage::ALL {
         legalizer.run(stage, module)?;
     }
     Ok(legalizer.finish())
@@ -19,17 +20,20 @@ pub fn legalize(cx: &Context, module: &mut Module, target: &Target) -> Result<Re
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Stage {
+    /// Turns typed pointers into untyped offset pointers.
+    QptrLower,
     /// Fits the module to the target's version and brings entry-point interfaces up to date.
     Retarget,
 }
 
 impl Stage {
     /// Every stage, in the order that they run.
-    pub const ALL: [Self; 1] = [Self::Retarget];
+    pub const ALL: &[Self] = &[Self::QptrLower, Self::Retarget];
 
     /// The name that the command line uses.
     pub fn name(self) -> &'static str {
         match self {
+            Self::QptrLower => "qptr-lower",
             Self::Retarget => "retarget",
         }
     }
@@ -51,22 +55,34 @@ pub struct Report {}
 pub struct Legalizer<'a> {
     cx: &'a Context,
     target: &'a Target,
+    layouts: Layouts<'a>,
     report: Report,
 }
 
 impl<'a> Legalizer<'a> {
     /// Prepares to legalize one module.
-    pub fn new(cx: &'a Context, _module: &Module, target: &'a Target) -> Self {
-        Self { cx, target, report: Report::default() }
+    pub fn new(cx: &'a Context, module: &Module, target: &'a Target) -> Self {
+        Self {
+            cx,
+            target,
+            layouts: Layouts::new(cx, target.layout.for_module(module)),
+            report: Report::default(),
+        }
     }
 
     /// Runs one stage. Each needs those before it in [`Stage::ALL`] to have run.
     pub fn run(&mut self, stage: Stage, module: &mut Module) -> Result<(), Diagnostics> {
         let (cx, _target) = (self.cx, self.target);
         match stage {
+            Stage::QptrLower => spirel_qptr::lower(cx, module, &mut self.layouts)?,
             Stage::Retarget => module.update_interfaces(cx),
         }
         Ok(())
+    }
+
+    /// The layout cache that the stages share.
+    pub fn layouts(&mut self) -> &mut Layouts<'a> {
+        &mut self.layouts
     }
 
     /// What the stages decided.

@@ -88,7 +88,7 @@ impl<'a> Body<'_, 'a> {
             (Op::Variable | Op::UntypedVariableKHR, _) => {
                 self.create(raw).map(|it| self.function.variables.push(it))
             }
-            
+
             (Op::Phi, Some(block)) => self.phi(raw, block),
             (Op::SelectionMerge, Some(block)) => self.selection_merge(raw, block),
             (Op::LoopMerge, Some(block)) => self.loop_merge(raw, block),
@@ -106,7 +106,9 @@ impl<'a> Body<'_, 'a> {
 
     #[inline]
     fn ordinary(&mut self, raw: &Raw<'a>, block: Block) -> Result<(), Malformed> {
-        if !matches!(Placement::of(raw.signature), Placement::Global | Placement::Body) && raw.op() != Op::Undef {
+        if !matches!(Placement::of(raw.signature), Placement::Global | Placement::Body)
+            && raw.op() != Op::Undef
+        {
             return Err(Malformed::Misplaced);
         }
         let inst = self.create(raw)?;
