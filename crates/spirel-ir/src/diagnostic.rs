@@ -1,10 +1,14 @@
 //! The one error type of the workspace.
 
+mod source;
+
 use std::fmt;
 
-use crate::{CallGraph, Context, Func, Global, Inst, Loc, Module, Operand};
+pub use source::SourceSpan;
 
-/// One thing that is wrong. It holds only text, so it outlives its module.
+use crate::{CallGraph, Context, Func, Global, Inst, Module, Operand};
+
+/// One thing that is wrong. It can be shown without its module.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnostic {
@@ -12,6 +16,8 @@ pub struct Diagnostic {
     pub message: String,
     /// The instruction at fault.
     pub instruction: Option<String>,
+    /// Where it is in the module, as that was when the fault was found.
+    pub site: Site,
     /// Where it is in the source.
     pub source: Option<SourceSpan>,
     /// The functions from an entry point to the instruction.
@@ -20,27 +26,15 @@ pub struct Diagnostic {
     pub notes: Vec<String>,
 }
 
-/// A place in a source file.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct SourceSpan {
-    /// The name of the file.
-    pub file: String,
-    /// The line, counted from 1.
-    pub line: u32,
-    /// The column, counted from 1, or 0 if unknown.
-    pub column: u32,
-    /// The text of the line, if the source is at hand.
-    pub text: Option<String>,
-}
-
 /// All that one run found wrong. There is at least one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostics(pub Vec<Diagnostic>);
 
 /// Where in a module a fault lies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Site {
     /// Nowhere in particular.
+    #[default]
     Module,
     /// In a global.
     Global(Global),
@@ -120,6 +114,7 @@ impl Diagnostic {
             Some(name) => format!("%{} = {op}", cx.text(name)),
             None => op.to_string(),
         });
+        self.site = site;
         self.source = SourceSpan::of(cx, module, loc);
         if let Site::Func(func) | Site::Inst(func, _) = site {
             self.call_path =
@@ -138,18 +133,6 @@ impl Module {
             .or_else(entry)
             .or_else(symbol)
             .map_or("<unnamed>".into(), |name| cx.text(name).into())
-    }
-}
-
-impl SourceSpan {
-    /// The place that a location names.
-    pub fn of(cx: &Context, module: &Module, loc: Option<Loc>) -> Option<Self> {
-        let line = cx.location(loc).line?;
-        let source = module.sources.iter().find(|source| source.file == Some(line.file));
-        let text = source.and_then(|source| {
-            cx.text(source.text?).lines().nth((line.line as usize).checked_sub(1)?).map(String::from)
-        });
-        Some(Self { file: cx.text(line.file).into(), line: line.line, column: line.column, text })
     }
 }
 

@@ -1,0 +1,91 @@
+//! From debug markers to a line of source text.
+
+use spirv::NonsemanticShaderDebuginfo100Op as DebugOp;
+
+use crate::{Context, ExtSet, Global, Line, Loc, Module, Operand, Str, ValueKind, View};
+
+/// A place in a source file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SourceSpan {
+    /// The name of the file.
+    pub file: String,
+    /// The line, counted from 1.
+    pub line: u32,
+    /// The column, counted from 1, or 0 if unknown.
+    pub column: u32,
+    /// The text of the line, if the source is at hand.
+    pub text: Option<String>,
+}
+
+impl SourceSpan {
+    /// The place that a location names: by `DebugLine`, else by `OpLine`, else the start of its scope.
+    pub fn of(cx: &Context, module: &Module, loc: Option<Loc>) -> Option<Self> {
+        let (info, location) = (DebugInfo { cx, module }, cx.location(loc));
+        let by_scope = || info.place(*info.node(location.debug_scope?.into())?.1.first()?);
+        let by_debug_line = location.debug_line.and_then(|marker| info.place(marker.into()));
+        let Line { file, line, column } = by_debug_line.or(location.line).or_else(by_scope)?;
+        Some(Self { file: cx.text(file).into(), line, column, text: info.line_text(file, line) })
+    }
+}
+
+/// Reads the nodes that `NonSemantic.Shader.DebugInfo.100` and `OpenCL.DebugInfo.100` number alike.
+struct DebugInfo<'a> {
+    cx: &'a Context,
+    module: &'a Module,
+}
+
+impl DebugInfo<'_> {
+    fn node(&self, node: Operand) -> Option<(DebugOp, &[Operand])> {
+        let view = match node.value()?.kind() {
+            ValueKind::Const(marker) => View::of(self.cx[marker].op, &self.cx[marker].operands),
+            ValueKind::Global(global) => View::of(self.module[global].op, &self.module[global].operands),
+            ValueKind::Inst(_) | ValueKind::Func(_) => return None,
+        };
+        match view {
+            View::Ext { set: ExtSet::SHADER_DEBUG | ExtSet::OPENCL_DEBUG, op, args } => {
+                Some((DebugOp::from_u32(op)?, args))
+            }
+            _ => None,
+        }
+    }
+
+    /// Where a line marker points, or where a scope starts.
+    fn place(&self, node: Operand) -> Option<Line> {
+        let (source, line, column) = match self.node(node)? {
+            (DebugOp::DebugLine, &[source, line, _, column, ..])
+            | (DebugOp::DebugLexicalBlock, &[source, line, column, ..])
+            | (DebugOp::DebugFunction, &[_, _, source, line, column, ..]) => (source, line, column),
+            _ => return None,
+        };
+        let (DebugOp::DebugSource, &[Operand::String(file), ..]) = self.node(source)? else { return None };
+        Some(Line { file, line: self.number(line)?, column: self.number(column)? })
+    }
+
+    /// One set writes a number as a literal, and the other as a constant.
+    fn number(&self, operand: Operand) -> Option<u32> {
+        operand.literal().or_else(|| self.cx.as_uint(operand.value()?)?.try_into().ok())
+    }
+
+    fn line_text(&self, file: Str, line: u32) -> Option<String> {
+        let mut sources = self.module.sources.iter().filter(|source| source.file == Some(file));
+        let bytes = match sources.find_map(|source| source.text) {
+            Some(text) => self.cx[text].to_vec(),
+            None => self.debug_source_text(file)?,
+        };
+        String::from_utf8_lossy(&bytes).lines().nth((line as usize).checked_sub(1)?).map(String::from)
+    }
+
+    /// The text of a `DebugSource` with its continuations, which may cut a character in two.
+    fn debug_source_text(&self, file: Str) -> Option<Vec<u8>> {
+        let mut nodes = self.module.live_globals().filter_map(|global: Global| self.node(global.into()));
+        let start = nodes.find_map(|node| match node {
+            (DebugOp::DebugSource, &[Operand::String(name), Operand::String(text)]) if name == file => Some(text),
+            _ => None,
+        })?;
+        let rest = nodes.map_while(|node| match node {
+            (DebugOp::DebugSourceContinued, &[Operand::String(text)]) => Some(text),
+            _ => None,
+        });
+        Some([start].into_iter().chain(rest).flat_map(|text| &self.cx[text]).copied().collect())
+    }
+}
