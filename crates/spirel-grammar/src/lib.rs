@@ -5,11 +5,13 @@
 //! rspirv converter share one account of optional, repeated and parameterized operands.
 
 mod enumerant;
+mod placement;
 mod signature;
 mod walk;
 mod words;
 
 pub use enumerant::{enumerant, enumerant_name, parse_enumerant};
+pub use placement::Placement;
 pub use rspirv::grammar::OperandKind;
 pub use signature::{Class, Signature};
 pub use walk::{ExtTable, OperandSource, ext_table, walk_operand};

@@ -10,7 +10,7 @@ mod operands;
 
 use std::borrow::Cow;
 
-use spirel_grammar::{Class, HEADER_WORDS, RawInst, Signature};
+use spirel_grammar::{HEADER_WORDS, Placement, RawInst, Signature};
 use spirel_ir::spirv::MAGIC_NUMBER;
 use spirel_ir::{Attr, Const, Context, Line, Loc, Location, Module, Op, Operand, SparseTable, Type, Version};
 
@@ -222,45 +222,5 @@ impl<'a> Lowering<'a> {
 
     fn set_location(&mut self, location: Location) {
         (self.location, self.loc) = (location, self.cx.loc(location));
-    }
-}
-
-/// What an instruction is when it stands outside any function.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Placement {
-    Header,
-    Annotation,
-    Type,
-    Constant,
-    Marker,
-    Global,
-    /// Something that belongs only in a function.
-    Body,
-}
-
-impl Placement {
-    #[inline]
-    fn of(signature: &Signature) -> Self {
-        match (signature.class, signature.op) {
-            (Class::Annotation, _) => Self::Annotation,
-            (Class::Type, _) | (_, Op::TypeForwardPointer) => Self::Type,
-            (Class::Constant, _) | (_, Op::Undef) => Self::Constant,
-            (_, Op::Line | Op::NoLine) => Self::Marker,
-            (_, Op::Capability | Op::Extension | Op::ExtInstImport | Op::MemoryModel | Op::Nop) => {
-                Self::Header
-            }
-            (_, Op::EntryPoint | Op::ExecutionMode | Op::ExecutionModeId | Op::Name | Op::MemberName) => {
-                Self::Header
-            }
-            (
-                _,
-                Op::String | Op::Source | Op::SourceContinued | Op::SourceExtension | Op::ModuleProcessed,
-            ) => Self::Header,
-            (Class::Terminator, _) | (_, Op::Label | Op::Phi | Op::LoopMerge | Op::SelectionMerge) => {
-                Self::Body
-            }
-            (_, Op::Function | Op::FunctionParameter | Op::FunctionEnd | Op::FunctionCall) => Self::Body,
-            _ => Self::Global,
-        }
     }
 }

@@ -79,7 +79,9 @@ impl DebugInfo<'_> {
     fn debug_source_text(&self, file: Str) -> Option<Vec<u8>> {
         let mut nodes = self.module.live_globals().filter_map(|global: Global| self.node(global.into()));
         let start = nodes.find_map(|node| match node {
-            (DebugOp::DebugSource, &[Operand::String(name), Operand::String(text)]) if name == file => Some(text),
+            (DebugOp::DebugSource, &[Operand::String(name), Operand::String(text)]) if name == file => {
+                Some(text)
+            }
             _ => None,
         })?;
         let rest = nodes.map_while(|node| match node {
