@@ -123,6 +123,19 @@ pub enum LayoutRules {
     OpenCl,
 }
 
+impl LayoutRules {
+    /// Every set of rules with its name on the command line.
+    pub const NAMES: [(Self, &'static str); 7] = [
+        (Self::Scalar, "scalar"),
+        (Self::Std140, "std140"),
+        (Self::Std430, "std430"),
+        (Self::Natural, "natural"),
+        (Self::C, "c"),
+        (Self::ConstantBuffer, "cbuffer"),
+        (Self::OpenCl, "opencl"),
+    ];
+}
+
 /// How memory is laid out where no decoration says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct LayoutSettings {

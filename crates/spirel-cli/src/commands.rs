@@ -1,0 +1,27 @@
+//! The subcommands, each in a module of its own.
+
+mod legalize;
+mod print;
+mod roundtrip;
+mod verify;
+
+use crate::report::Outcome;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    Legalize(legalize::Legalize),
+    Print(print::Print),
+    Roundtrip(roundtrip::Roundtrip),
+    Verify(verify::Verify),
+}
+
+impl Command {
+    pub(crate) fn run(&self) -> Outcome {
+        match self {
+            Self::Legalize(command) => command.run(),
+            Self::Print(command) => command.run(),
+            Self::Roundtrip(command) => command.run(),
+            Self::Verify(command) => command.run(),
+        }
+    }
+}

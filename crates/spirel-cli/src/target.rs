@@ -1,0 +1,50 @@
+//! The options that describe a target.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use spirel::ir::{LayoutRules, LayoutSettings};
+use spirel::{Features, Target, Vulkan};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Target")]
+pub(crate) struct TargetOptions {
+    /// The Vulkan version to run on [default: keep the input's SPIR-V version]
+    #[arg(long, value_name = "VERSION", value_parser = one_of(Vulkan::NAMES))]
+    target: Option<Vulkan>,
+    /// A device feature that the output may use, by Vulkan's name for it; repeat, or separate with commas
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = one_of(Features::NAMES.iter().copied()))]
+    feature: Vec<Features>,
+    /// Keep one variable for each binding, for consumers such as naga
+    #[arg(long)]
+    single_view: bool,
+    /// How types without layout decorations are laid out [default: scalar]
+    #[arg(long, value_name = "RULES", value_parser = one_of(LayoutRules::NAMES))]
+    layout_rules: Option<LayoutRules>,
+    /// The bytes of a stored pointer [default: 4]
+    #[arg(long, value_name = "BYTES", value_parser = one_of([(4u32, "4"), (8, "8")]))]
+    pointer_size: Option<u32>,
+    /// The bytes of a stored boolean [default: 1]
+    #[arg(long, value_name = "BYTES", value_parser = one_of([(1u32, "1"), (2, "2"), (4, "4")]))]
+    bool_size: Option<u32>,
+}
+
+impl TargetOptions {
+    pub(crate) fn target(&self) -> Target {
+        let usual = LayoutSettings::default();
+        let layout = LayoutSettings {
+            rules: self.layout_rules.unwrap_or(usual.rules),
+            bool_size: self.bool_size.unwrap_or(usual.bool_size),
+            pointer_size: self.pointer_size.unwrap_or(usual.pointer_size),
+        };
+        let features = self.feature.iter().copied().collect();
+        Target { vulkan: self.target, features, single_view: self.single_view, layout, ..Target::default() }
+    }
+}
+
+/// A parser of named values, which lists the names in help and in errors.
+pub(crate) fn one_of<T: Copy + Send + Sync + 'static>(
+    choices: impl IntoIterator<Item = (T, &'static str)>,
+) -> impl TypedValueParser<Value = T> {
+    let choices: Vec<_> = choices.into_iter().collect();
+    PossibleValuesParser::new(choices.iter().map(|&(_, name)| name))
+        .map(move |given| choices.iter().find(|(_, name)| *name == given).expect("clap checked the name").0)
+}

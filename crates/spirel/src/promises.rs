@@ -1,0 +1,23 @@
+//! What each stage promises, and holding it to that.
+
+use spirel_ir::{Context, Diagnostics, Module};
+use spirel_verify::{Promises, verify};
+
+use crate::Stage;
+
+impl Stage {
+    /// What holds of a module once this stage and those before it have run.
+    pub fn promises(self) -> Promises {
+        let mut promises = Promises::empty();
+        promises.set(Promises::UNTYPED, self == Self::QptrLower);
+        promises
+    }
+
+    /// Verifies a module that this stage has just left, and blames the stage for any fault.
+    pub fn verify(self, cx: &Context, module: &Module) -> Result<(), Diagnostics> {
+        let blame = format!("the verifier found this after the stage `{self}`");
+        verify(cx, module, self.promises()).map_err(|faults| {
+            Diagnostics(faults.0.into_iter().map(|fault| fault.with_note(&blame)).collect())
+        })
+    }
+}
