@@ -4,7 +4,7 @@
 
 use smallvec::SmallVec;
 use spirel_ir::spirv::{Decoration, StorageClass};
-use spirel_ir::{Attr, Context, MatrixLayout, Traits, Type, TypeKind};
+use spirel_ir::{Attr, Context, MatrixLayout, Op, Traits, Type, TypeKind};
 
 use crate::rules::{Rules, round_up};
 use crate::{
@@ -40,6 +40,11 @@ impl Layouts<'_> {
             }
             TypeKind::RuntimeArray { element } => self.array(ty, element, Count::Runtime, matrix),
             TypeKind::Struct { .. } => self.structure(ty),
+            // An image and a sampler: it must have room for the two numbers that may stand for it.
+            TypeKind::Opaque if self.cx[ty].op == Op::TypeSampledImage => {
+                let (size, align) = self.settings.rules.vector(OPAQUE_SIZE, 2);
+                Ok(LayoutData { align: align as u32, ..LayoutData::leaf(ty, size as u32, Shape::Opaque) })
+            }
             TypeKind::Opaque => Ok(LayoutData::leaf(ty, OPAQUE_SIZE, Shape::Opaque)),
             TypeKind::Void | TypeKind::Function { .. } => Err(LayoutError::new(self.cx, ty, Reason::NotData)),
         }

@@ -44,7 +44,8 @@ pub struct LayoutData {
 pub enum Shape {
     /// An integer, a float, a boolean or a pointer.
     Scalar,
-    /// An image or other value whose bytes cannot be seen. Its size of 4 only gives it an address.
+    /// An image or other value whose bytes cannot be seen. It takes the room of a `u32`, and a
+    /// sampled image that of two.
     Opaque,
     /// A vector, a matrix or an array. The columns of a row-major matrix interleave: their stride
     /// is one scalar, and the stride of each one's lanes is the `MatrixStride`.

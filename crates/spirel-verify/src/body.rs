@@ -122,9 +122,6 @@ impl Scan<'_, '_> {
 
     #[inline]
     fn ordinary(&mut self, block: Block, inst: Inst, operation: Operation<'_>) -> Check {
-        if operation.is_weak() {
-            return self.checker.weak_references(operation);
-        }
         let mut functions = 0;
         for &operand in operation.operands {
             functions += usize::from(operand.value().is_some_and(|value| value.func().is_some()));

@@ -213,9 +213,9 @@ impl<'a> Operation<'a> {
         Ok(values)
     }
 
-    /// Whether this is debug information, which may refer to what no longer exists.
+    /// Whether this is debug information, which may describe any value.
     #[inline]
-    pub(crate) fn is_weak(self) -> bool {
+    pub(crate) fn is_debug_info(self) -> bool {
         matches!(self.operands, [Operand::ExtSet(set), ..] if set.is_debug_info())
     }
 }

@@ -66,26 +66,8 @@ impl Checker<'_> {
             self.shape(ty)?;
         }
         self.decorations(data.attrs)?;
-        if operation.is_weak() {
-            return self.weak_references(operation);
-        }
         data.operands.iter().try_for_each(|&operand| self.reference(operand))?;
         if declares_variable(data.op) { self.variable(operation, false) } else { self.operation(operation) }
-    }
-
-    /// Checks debug information, which outlives what it describes.
-    pub(crate) fn weak_references(&mut self, operation: Operation<'_>) -> Check {
-        for &operand in operation.operands {
-            match operand.value().map(|value| (value, value.kind())) {
-                Some((_, ValueKind::Inst(inst))) => {
-                    let count = self.function.map_or(0, Function::inst_count);
-                    ensure!(inst.index() < count, "a value of a function is used outside it");
-                }
-                Some((item, ValueKind::Global(_) | ValueKind::Func(_))) => drop(self.slot(item)?),
-                _ => self.reference(operand)?,
-            }
-        }
-        self.operation(operation)
     }
 
     /// Checks the declaration of a variable, whose references have been checked.

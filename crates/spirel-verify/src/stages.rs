@@ -85,7 +85,7 @@ impl Stage<'_> {
             is_spv || !self.promises.contains(Promises::TYPED),
             "a qptr operation is left after the lift"
         );
-        if matches!(operation.op, Opcode::QTyped | Opcode::QVariable) || operation.is_weak() {
+        if matches!(operation.op, Opcode::QTyped | Opcode::QVariable) || operation.is_debug_info() {
             return Ok(());
         }
         operation.ty.map_or(Ok(()), |ty| self.ty(ty))?;
