@@ -193,11 +193,6 @@ impl Tracer<'_> {
         for (arg, &param) in args.zip(&self.module[callee].params) {
             let param = self.node(callee, param.into());
             self.join(func, arg, param, Link::Copy);
-            let is_step =
-                matches!(self.module[func].definition(arg), View::Offset { .. } | View::Index { .. });
-            if is_step || arg.constant().is_some() {
-                self.encoded.extend(param);
-            }
         }
         if let Some(result) = result {
             self.flow.graph.link(self.results[&callee], Link::Copy(result));

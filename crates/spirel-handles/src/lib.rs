@@ -24,7 +24,7 @@ pub use sampled::rejoin_sampled_images;
 /// Legalizes the handles of a structured module in the `qptr` form. Returns the functions that changed.
 ///
 /// Afterwards each handle is a parameter, or is loaded by offsets and indices from one variable or
-/// from a parameter that always receives whole variables.
+/// from a parameter that always receives such a pointer.
 pub fn legalize_handles(
     cx: &Context,
     module: &mut Module,

@@ -16,6 +16,7 @@ const MAX_ARMS: usize = 4096;
 
 const BYTE_ACCESS: &str = "an image, sampler or acceleration structure has no bytes to read or write";
 
+const FOREIGN: &str = "a handle that comes from no descriptor variable cannot be chosen or stored";
 const IN_CONSTANT: &str = "a constant or an initializer cannot hold a pointer to an image or a sampler";
 const TEXEL_ESCAPES: &str = "a texel pointer into a chosen image can only be used by an atomic operation";
 
@@ -135,9 +136,7 @@ impl Planner<'_, '_> {
             (_, Opcode::Spv(Op::ImageTexelPointer)) => {
                 self.texel_image(inst.into()).map(|_| Action::TexelPointer)
             }
-            _ if gives_codes && !is_carrier(data.op) => {
-                return Err("a handle that does not come from a descriptor cannot be chosen or stored");
-            }
+            _ if gives_codes && !is_carrier(data.op) => return Err(FOREIGN),
             _ => self.consumer(inst)?,
         };
         self.plan.actions.extend(action.map(|action| (inst, action)));
@@ -256,6 +255,9 @@ impl Planner<'_, '_> {
     }
 
     fn read(&self, inst: Inst, ptr: Value, ty: Type) -> Result<Option<Action>, Refusal> {
+        if self.type_of(ptr) != Type::QPTR {
+            return Err(FOREIGN);
+        }
         let (mut stride, mut is_stored) = (None, false);
         for source in self.sources(ptr) {
             match *source {

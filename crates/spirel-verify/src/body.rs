@@ -1,10 +1,10 @@
 //! The one scan of a function: each instruction in its place, with its references and its types.
 
+use spirel_grammar::{Class, Signature};
 use spirel_ir::{Block, Func, Function, Inst, Op, Opcode, Operand, Site, Value, ValueKind};
 
 use crate::checker::{Check, Checker, Operation, ensure};
 use crate::dominance::Definitions;
-use crate::edges::is_terminator;
 use crate::globals::declares_variable;
 
 /// The part of a function that lists an instruction.
@@ -28,8 +28,12 @@ impl Role {
             }
             Opcode::Spv(Op::FunctionParameter) => Self::Parameter,
             Opcode::Spv(Op::Phi) => Self::BlockParameter,
-            Opcode::Spv(op) if is_terminator(op) => Self::Terminator,
             _ if declares_variable(op) => Self::Variable,
+            Opcode::Spv(op) => match Signature::of_op(op).class {
+                Class::Terminator => Self::Terminator,
+                Class::Other => Self::Ordinary,
+                _ => return None,
+            },
             _ => Self::Ordinary,
         })
     }

@@ -19,13 +19,6 @@ struct Marks {
     last_source: Option<Block>,
 }
 
-#[inline]
-pub(crate) fn is_terminator(op: Op) -> bool {
-    (Op::Branch as u32..=Op::Unreachable as u32).contains(&(op as u32))
-        || matches!(op, Op::TerminateInvocation | Op::IgnoreIntersectionKHR | Op::TerminateRayKHR)
-        || op == Op::EmitMeshTasksEXT
-}
-
 impl Checker<'_> {
     /// Checks what building a graph of the function relies on. Returns whether every reachable block
     /// is reached in ascending order, which proves that it follows its dominators.

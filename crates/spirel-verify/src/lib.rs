@@ -28,7 +28,7 @@ bitflags::bitflags! {
     pub struct Promises: u8 {
         /// Control flow follows SPIR-V's rules for constructs.
         const STRUCTURED = 1 << 0;
-        /// Reachable code has no typed logical pointer but the results of `qptr.typed`.
+        /// In reachable code, only `qptr.typed` gives a typed pointer into a variable.
         const UNTYPED = 1 << 1;
         /// Nothing of the `qptr` form is left, and pointer types match exactly.
         const TYPED = 1 << 2;

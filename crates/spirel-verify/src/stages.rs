@@ -1,7 +1,7 @@
 //! The rules that only a pass can break: stray instructions, and the promises of a stage.
 
 use spirel_ir::{
-    CallGraph, Context, Diagnostics, Faults, Func, Function, Module, Opcode, Operand, SideTable, Site,
+    CallGraph, Context, Diagnostics, Faults, Func, Function, Module, Op, Opcode, Operand, Variable, SideTable, Site,
     Traits, Type,
 };
 
@@ -88,8 +88,16 @@ impl Stage<'_> {
         if matches!(operation.op, Opcode::QTyped | Opcode::QVariable) || operation.is_debug_info() {
             return Ok(());
         }
-        operation.ty.map_or(Ok(()), |ty| self.ty(ty))?;
+        let may_be_typed = self.promises.contains(Promises::UNTYPED) && !self.starts_pointer(operation);
+        operation.ty.filter(|_| !may_be_typed).map_or(Ok(()), |ty| self.ty(ty))?;
         operation.operands.iter().try_for_each(|&operand| self.operand(operand))
+    }
+
+    /// Whether lowering always unties the pointers that an operation gives. Any other is typed only if
+    /// it derives from one of these, from `qptr.typed`, or from no variable, as those into a heap do.
+    fn starts_pointer(&self, Operation { op, ty, operands }: Operation<'_>) -> bool {
+        let sources = [Op::FunctionParameter, Op::FunctionCall, Op::Load, Op::ConvertUToPtr, Op::Undef];
+        sources.iter().any(|&source| op == source) || Variable::of(self.cx, op, ty, operands).is_some()
     }
 
     fn operand(&self, operand: Operand) -> Check {

@@ -201,8 +201,12 @@ impl Checker<'_> {
             return Err(MISSHAPEN.into());
         };
         let result = self.shape(operation.result()?)?;
+        let sources = [self.shape_of(left)?, self.shape_of(right)?];
+        if [result, sources[0], sources[1]].iter().any(|shape| shape.class == Class::Cooperative) {
+            return Ok(());
+        }
         let mut available = 0;
-        for source in [self.shape_of(left)?, self.shape_of(right)?] {
+        for source in sources {
             let fits = source.lanes > 1 && (source.class, source.width) == (result.class, result.width);
             ensure!(fits, "a shuffle takes vectors with the lanes of its result");
             available += u32::from(source.lanes);

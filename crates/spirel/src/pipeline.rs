@@ -20,6 +20,8 @@ pub fn legalize(cx: &Context, module: &mut Module, target: &Target) -> Result<Re
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Stage {
+    /// Refuses a module that is ill formed, recursive or has function pointers.
+    Check,
     /// Turns typed pointers into untyped offset pointers.
     QptrLower,
     /// Fits the module to the target's version and brings entry-point interfaces up to date.
@@ -28,11 +30,12 @@ pub enum Stage {
 
 impl Stage {
     /// Every stage, in the order that they run.
-    pub const ALL: &[Self] = &[Self::QptrLower, Self::Retarget];
+    pub const ALL: &[Self] = &[Self::Check, Self::QptrLower, Self::Retarget];
 
     /// The name that the command line uses.
     pub fn name(self) -> &'static str {
         match self {
+            Self::Check => "check",
             Self::QptrLower => "qptr-lower",
             Self::Retarget => "retarget",
         }
@@ -74,6 +77,7 @@ impl<'a> Legalizer<'a> {
     pub fn run(&mut self, stage: Stage, module: &mut Module) -> Result<(), Diagnostics> {
         let (cx, _target) = (self.cx, self.target);
         match stage {
+            Stage::Check => spirel_verify::check_input(cx, module)?,
             Stage::QptrLower => spirel_qptr::lower(cx, module, &mut self.layouts)?,
             Stage::Retarget => module.update_interfaces(cx),
         }
