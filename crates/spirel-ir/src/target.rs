@@ -164,7 +164,7 @@ impl LayoutSettings {
     }
 }
 
-/// Limits and choices for the by-value arguments of entry points.
+/// Limits and choices for kernels, and for the by-value arguments of any entry point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KernelSettings {
     /// The bytes of push constants that the device has.
@@ -173,11 +173,14 @@ pub struct KernelSettings {
     pub max_uniform_buffer: u32,
     /// One placement for every kernel, instead of the first that fits.
     pub placement: Option<ArgumentPlacement>,
+    /// Use the device's own `fma`, roots, exponentials, logarithms and circular functions, which
+    /// are faster and less accurate than OpenCL requires.
+    pub native_math: bool,
 }
 
 impl Default for KernelSettings {
     fn default() -> Self {
-        Self { max_push_constants: 128, max_uniform_buffer: 16 * 1024, placement: None }
+        Self { max_push_constants: 128, max_uniform_buffer: 16 * 1024, placement: None, native_math: false }
     }
 }
 
