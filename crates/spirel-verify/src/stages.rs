@@ -1,8 +1,8 @@
 //! The rules that only a pass can break: stray instructions, and the promises of a stage.
 
 use spirel_ir::{
-    CallGraph, Context, Diagnostics, Faults, Func, Function, Module, Op, Opcode, Operand, Variable, SideTable, Site,
-    Traits, Type,
+    CallGraph, Context, Diagnostics, Faults, Func, Function, Module, Op, Opcode, Operand, SideTable, Site,
+    Traits, Type, Variable,
 };
 
 use crate::checker::{Check, Operation, ensure};

@@ -9,4 +9,3 @@ pub use spirel_ir::{Context, Diagnostic, Diagnostics, Features, Module, Target, 
 pub use spirel_spv as spv;
 pub use spirel_text as text;
 pub use spirel_verify as verify;
-pub use spirel_verify::{Promises, check_input, verify};
