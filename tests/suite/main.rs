@@ -1,4 +1,5 @@
 //! Tests of Spirel as a whole, with a module for each topic. They share one binary because linking is slow.
 
 mod cases;
+mod files;
 mod support;

@@ -2,6 +2,7 @@
 
 mod batch;
 mod bench;
+mod bless;
 mod compare;
 mod roundtrip;
 mod test;
@@ -16,6 +17,8 @@ use clap::Parser;
 enum Task {
     /// Time the library and the command.
     Bench(bench::Args),
+    /// Make the snapshots of the file tests say what Spirel now does.
+    Bless,
     /// Take valid modules to the IR and back, and check that nothing changed.
     Roundtrip(roundtrip::Args),
     /// Run every test, installing the outside tools if they are missing.
@@ -27,6 +30,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
+        Task::Bless => bless::run(),
         Task::Roundtrip(args) => roundtrip::run(&args),
         Task::Test(args) => test::run(&args),
         Task::WithTools(args) => with_tools::run(&args),

@@ -63,7 +63,7 @@ fn call_path(path: &[String]) -> Option<String> {
     let shown = MAX_CALL_PATH / 2;
     Some(match path.len() {
         0 => return None,
-        ..=MAX_CALL_PATH => format!("in {}", chain(path)),
+        1..=MAX_CALL_PATH => format!("in {}", chain(path)),
         len => {
             format!(
                 "in {} -> {} more -> {}",

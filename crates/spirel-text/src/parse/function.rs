@@ -369,7 +369,9 @@ fn check_placement(name: Token<'_>, op: Opcode, has_label: bool) -> Parsed<()> {
         Some(Op::Label | Op::Function | Op::FunctionParameter | Op::FunctionEnd | Op::Nop) => {
             "it has its own syntax"
         }
-        _ if !matches!(placement(op), Placement::Body | Placement::Global) => "it belongs outside functions",
+        _ if !matches!(placement(op), Placement::Body | Placement::Global) && op != Op::Undef => {
+            "it belongs outside functions"
+        }
         _ if has_label && op.spv().map_or(op == Opcode::QCopy, |op| !Signature::of_op(op).has_result) => {
             return Err(name.error(format!("`{}` has no result", name.text)));
         }

@@ -183,7 +183,10 @@ impl<'r, 'a> Reader<'r, 'a> {
     fn slot(&mut self, slot: Slot) -> Parsed<()> {
         match slot {
             Slot::OptionalId | Slot::Memory if self.is_empty() => Ok(()),
-            Slot::Bound | Slot::RowMajor if self.is_empty() => Ok(self.operands.push(Operand::Literal(0))),
+            Slot::Bound | Slot::RowMajor if self.is_empty() => {
+                self.operands.push(Operand::Literal(0));
+                Ok(())
+            }
             Slot::Id | Slot::OptionalId => self.id(OperandKind::IdRef),
             Slot::Memory => {
                 walk_operand(OperandKind::MemoryAccess, self)?;
