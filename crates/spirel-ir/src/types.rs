@@ -181,6 +181,14 @@ impl Context {
         if let TypeKind::Vector { element, .. } = self.kind(ty) { element } else { ty }
     }
 
+    /// The type under all levels of arrays.
+    pub fn innermost(&self, mut ty: Type) -> Type {
+        while let TypeKind::Array { element, .. } | TypeKind::RuntimeArray { element } = self.kind(ty) {
+            ty = element;
+        }
+        ty
+    }
+
     /// `lane`, in a vector as long as `shape` if that is a vector.
     pub fn with_lanes_of(&self, shape: Type, lane: Type) -> Type {
         if let TypeKind::Vector { count, .. } = self.kind(shape) { self.vector(lane, count) } else { lane }

@@ -13,7 +13,7 @@ use spirel_ir::{Context, Features, Module, Target, Traits, Type, Version, Vulkan
 pub use self::finding::{Finding, Rule};
 use self::standard::Standard;
 use self::walk::Walk;
-use crate::compute::{holds_blocks, innermost, matrix_within};
+use crate::compute::{holds_blocks, matrix_within};
 use crate::describe;
 use crate::memory::{Memory, Names, is_buffer, memories};
 
@@ -76,7 +76,7 @@ struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     fn memory(&mut self, version: Version, Memory { class, ty, global }: Memory) {
-        let (cx, block) = (self.cx, innermost(self.cx, ty));
+        let (cx, block) = (self.cx, self.cx.innermost(ty));
         let name =
             global.and_then(|global| self.names.item(cx, global)).or_else(|| self.names.item(cx, block));
         let name = &name.unwrap_or_else(|| describe(cx, block));
@@ -141,7 +141,7 @@ fn forbids_layout(class: StorageClass, version: Version) -> bool {
 
 /// Whether any level of an array of blocks has a stride.
 fn has_array_stride(cx: &Context, ty: Type) -> bool {
-    let block = innermost(cx, ty);
+    let block = cx.innermost(ty);
     let levels = std::iter::successors(Some(ty), |&level| cx.part(level, 0));
     levels
         .take_while(|&level| level != block)

@@ -273,21 +273,13 @@ impl MemberLayout {
     }
 }
 
-/// The type under all levels of arrays.
-pub(crate) fn innermost(cx: &Context, mut ty: Type) -> Type {
-    while let TypeKind::Array { element, .. } | TypeKind::RuntimeArray { element } = cx.kind(ty) {
-        ty = element;
-    }
-    ty
-}
-
 /// The matrix that a type is, or is an array of.
 pub(crate) fn matrix_within(cx: &Context, ty: Type) -> Option<Type> {
-    Some(innermost(cx, ty)).filter(|&inner| matches!(cx.kind(inner), TypeKind::Matrix { .. }))
+    Some(cx.innermost(ty)).filter(|&inner| matches!(cx.kind(inner), TypeKind::Matrix { .. }))
 }
 
 /// Whether a type is a `Block` or a `BufferBlock`, or an array of them.
 pub(crate) fn holds_blocks(cx: &Context, ty: Type) -> bool {
-    let attrs = cx[innermost(cx, ty)].attrs;
+    let attrs = cx[cx.innermost(ty)].attrs;
     cx.has_attr(attrs, Decoration::Block) || cx.has_attr(attrs, Decoration::BufferBlock)
 }

@@ -26,6 +26,9 @@ pub(crate) fn memories(cx: &Context, module: &Module) -> Vec<Memory> {
     let in_functions = module.functions().flat_map(|(_, function)| {
         function.all_insts().filter_map(|(inst, data)| match (function.view(inst), cx.kind(data.ty?)) {
             (View::Chain { base_type, .. }, TypeKind::UntypedPointer { class }) => Some((class, base_type?)),
+            (_, TypeKind::Pointer { class: class @ StorageClass::PhysicalStorageBuffer, pointee }) => {
+                Some((class, pointee))
+            }
             _ => function.variable(cx, inst).map(|variable| (variable.class, variable.pointee)),
         })
     });

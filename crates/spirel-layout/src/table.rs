@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use spirel_ir::spirv::{Decoration, StorageClass};
 use spirel_ir::{Context, LayoutRules, LayoutSettings, MatrixLayout, Module, Op, Type, TypeKind};
 
-use crate::compute::{holds_blocks, innermost};
+use crate::compute::holds_blocks;
 use crate::memory::{Memory, Names, is_buffer, memories};
 use crate::{Field, Layout, LayoutError, Layouts, Shape, describe};
 
@@ -59,7 +59,7 @@ pub fn tables(
     let names = Names::of(cx, module);
     let mut lister = Lister { cx, layouts, names, positions: FxHashMap::default(), tables: Vec::new() };
     for memory in memories(cx, module) {
-        let block = innermost(cx, memory.ty);
+        let block = cx.innermost(memory.ty);
         let is_shared_block = memory.class == StorageClass::Workgroup && holds_blocks(cx, block);
         if cx[block].op == Op::TypeStruct && (is_buffer(memory.class) || is_shared_block) {
             let layout = lister.layouts.of(block, None)?;

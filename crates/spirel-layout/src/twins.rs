@@ -17,7 +17,18 @@ pub fn strip(cx: &Context, ty: Type) -> Type {
 #[derive(Clone, Debug, Default)]
 pub struct Twins {
     plain: SparseTable<Type, Type>,
+    likenesses: FxHashMap<(Type, Type), Likeness>,
     converters: FxHashMap<(Type, Type), Func>,
+}
+
+/// How much two types have in common, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Likeness {
+    None,
+    /// Some boolean in one is an integer in the other.
+    Shape,
+    /// They match logically, as `OpCopyLogical` requires.
+    Leaves,
 }
 
 /// A conversion of more parts than this gets a function of its own.
@@ -68,7 +79,7 @@ impl Twins {
 
     fn convert_aggregate(&mut self, b: &mut Builder<'_>, value: Value, to: Type) -> Value {
         let (cx, from) = (b.cx, b.type_of(value));
-        if b.module.version >= Version(1, 4) && self.strip(cx, from) == self.strip(cx, to) {
+        if b.module.version >= Version(1, 4) && self.likeness(cx, from, to) == Likeness::Leaves {
             b.op(Op::CopyLogical, to, &[value])
         } else if parts_left(cx, from, to, INLINE_PARTS).is_some() {
             self.convert_parts(b, value, to)
@@ -76,6 +87,34 @@ impl Twins {
             let converter = self.converter(b, from, to);
             b.call(converter, &[value])
         }
+    }
+
+    /// Whether [`Self::convert`] can turn a value of one type into the other.
+    pub fn are_twins(&mut self, cx: &Context, from: Type, to: Type) -> bool {
+        self.likeness(cx, from, to) != Likeness::None
+    }
+
+    fn likeness(&mut self, cx: &Context, from: Type, to: Type) -> Likeness {
+        use TypeKind::{Array, Bool, Int, Struct, Vector};
+        match (cx.kind(from), cx.kind(to)) {
+            _ if from == to => return Likeness::Leaves,
+            (Bool, Int { .. }) | (Int { .. }, Bool) => return Likeness::Shape,
+            (Array { .. }, Array { .. }) | (Vector { .. }, Vector { .. }) => {}
+            (Struct { members: left }, Struct { members: right }) if left.len() == right.len() => {}
+            _ => return Likeness::None,
+        }
+        if let Some(&known) = self.likenesses.get(&(from, to)) {
+            return known;
+        }
+        let of_part = |pair| match pair {
+            (&Operand::Type(from), &Operand::Type(to)) => self.likeness(cx, from, to),
+            (from_length, to_length) if from_length == to_length => Likeness::Leaves,
+            _ => Likeness::None,
+        };
+        let likeness =
+            cx[from].operands.iter().zip(&cx[to].operands).map(of_part).min().unwrap_or(Likeness::Leaves);
+        self.likenesses.insert((from, to), likeness);
+        likeness
     }
 
     fn convert_parts(&mut self, b: &mut Builder<'_>, value: Value, to: Type) -> Value {
