@@ -4,6 +4,7 @@ mod batch;
 mod bench;
 mod bless;
 mod compare;
+mod fuzz;
 mod roundtrip;
 mod test;
 mod with_tools;
@@ -19,6 +20,8 @@ enum Task {
     Bench(bench::Args),
     /// Make the snapshots of the file tests say what Spirel now does.
     Bless,
+    /// Legalize random programs, compare what they compute, and shrink failures.
+    Fuzz(fuzz::Args),
     /// Take valid modules to the IR and back, and check that nothing changed.
     Roundtrip(roundtrip::Args),
     /// Run every test, installing the outside tools if they are missing.
@@ -31,6 +34,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
         Task::Bless => bless::run(),
+        Task::Fuzz(args) => fuzz::run(&args),
         Task::Roundtrip(args) => roundtrip::run(&args),
         Task::Test(args) => test::run(&args),
         Task::WithTools(args) => with_tools::run(&args),

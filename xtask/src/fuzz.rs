@@ -1,0 +1,80 @@
+//! `cargo xtask fuzz`: legalizes random programs, and shrinks one failure of each cause.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::panic;
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, ensure};
+use indicatif::ParallelProgressIterator;
+use rayon::prelude::*;
+use spirel::Context;
+use spirel_fuzz::{Case, Failure, Judges, Summary, generate, shrink};
+use spirel_testkit::Device;
+
+/// Starting `spirv-val` costs as much as validating several modules.
+const BATCH: usize = 200;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The seeds, as FIRST..END or as one number.
+    #[arg(default_value = "0..1000", value_parser = parse_seeds)]
+    seeds: Range<u64>,
+    /// Also run the first N programs on the Vulkan device.
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    device: u64,
+    /// Leave out spirv-val.
+    #[arg(long, conflicts_with = "device")]
+    no_validate: bool,
+    /// Shrink up to N failures of each cause.
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    shrink: usize,
+    /// Where to write the shrunk failures.
+    #[arg(long, value_name = "FOLDER", default_value = "target/fuzz")]
+    out: PathBuf,
+}
+
+pub(crate) fn run(args: &Args) -> Result<()> {
+    // A panic in the legalizer is reported as a failure, and shrinking repeats it many times.
+    let default_hook = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        if panic.location().is_none_or(|at| at.file().contains("fuzz")) {
+            default_hook(panic);
+        }
+    }));
+    let device = (args.device > 0).then(Device::shared).transpose()?;
+    let judges = |seed| Judges {
+        validator: !args.no_validate,
+        device: device.filter(|_| seed < args.seeds.start + args.device),
+    };
+    let starts: Vec<_> = args.seeds.clone().step_by(BATCH).collect();
+    let batch = |&start: &u64| Summary::of(start..args.seeds.end.min(start + BATCH as u64), judges);
+    let summary: Summary =
+        starts.par_iter().progress().map(batch).collect::<Result<Vec<_>>>()?.into_iter().sum();
+    print!("{summary}");
+
+    let mut causes = BTreeMap::<_, Vec<_>>::new();
+    summary.failures.iter().for_each(|found| causes.entry(&found.1.cause).or_default().push(found));
+    let chosen: Vec<_> = causes.values().flat_map(|found| found.iter().take(args.shrink)).collect();
+    chosen.par_iter().try_for_each(|(seed, failure)| write_shrunk(args, *seed, failure, judges(*seed)))?;
+    ensure!(summary.failures.is_empty(), "{} programs failed", summary.failures.len());
+    Ok(())
+}
+
+fn write_shrunk(args: &Args, seed: u64, failure: &Failure, judges: Judges<'_>) -> Result<()> {
+    let cx = Context::new();
+    let fails_alike = |case: &Case| case.judge(&cx, judges).err().filter(|it| it.cause == failure.cause);
+    let small = shrink(&cx, generate(&cx, seed), |case| fails_alike(case).is_some());
+    let path = args.out.join(format!("seed-{seed}.spirel"));
+    small.save(&cx, &path)?;
+    println!("{}: {}", path.display(), fails_alike(&small).as_ref().unwrap_or(failure));
+    Ok(())
+}
+
+fn parse_seeds(text: &str) -> Result<Range<u64>> {
+    let number = |text: &str| text.parse::<u64>().with_context(|| format!("`{text}` is no seed"));
+    match text.split_once("..") {
+        Some((first, end)) => Ok(number(first)?..number(end)?),
+        None => Ok(number(text)?..number(text)? + 1),
+    }
+}
