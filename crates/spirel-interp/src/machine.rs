@@ -3,7 +3,7 @@
 use std::mem::swap;
 
 use rustc_hash::FxHashMap;
-use spirel_ir::spirv::{BuiltIn, Decoration, ExecutionMode};
+use spirel_ir::spirv::ExecutionMode;
 use spirel_ir::{Const, Context, Func, Global, Inst, Module, Operand, Site};
 use spirel_testkit::{BufferKind, Job, Outcome};
 
@@ -101,11 +101,7 @@ impl<'a> Machine<'a> {
 
     fn workgroup_size(&mut self, func: Func) -> Run<[u32; 3]> {
         let (cx, module) = (self.cx, self.module);
-        let is_size = |&it: &Const| {
-            cx.attr_number(cx[it].attrs, Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32)
-        };
-        if let Some(size) = module.decls.iter().filter_map(|decl| decl.item.value()?.constant()).find(is_size)
-        {
+        if let Some(size) = module.workgroup_size(cx) {
             let size = self.value(size.into())?;
             return Ok([0, 1, 2].map(|axis| size[axis].bits as u32));
         }

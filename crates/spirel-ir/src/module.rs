@@ -6,7 +6,7 @@ use spirv::{
 };
 
 use crate::{
-    Attrs, Context, ExtSet, Function, Loc, Opcode, Operand, Str, Table, Type, Value, ValueKind, handle,
+    Attrs, Const, Context, ExtSet, Function, Loc, Opcode, Operand, Str, Table, Type, Value, ValueKind, handle,
 };
 
 handle! {
@@ -255,6 +255,27 @@ impl Module {
         let copy = self.add_func(copy);
         self.names.extend(self.name_of(func).map(|name| Name { target: copy.into(), member: None, name }));
         copy
+    }
+
+    /// Replaces each function and global in the lists of functions, entry points and execution modes
+    /// and in the epilogue. `map` must give one of the same kind.
+    pub fn map_listed_items(&mut self, mut map: impl FnMut(Value) -> Value) {
+        let modes = self.execution_modes.iter_mut().map(|mode| &mut mode.func);
+        let entries = self.entry_points.iter_mut().map(|entry| &mut entry.func);
+        for func in self.func_order.iter_mut().chain(modes).chain(entries) {
+            *func = map((*func).into()).func().expect("a function for a function");
+        }
+        let interfaces = self.entry_points.iter_mut().flat_map(|entry| &mut entry.interface);
+        for global in self.epilogue.iter_mut().chain(interfaces) {
+            *global = map((*global).into()).global().expect("a global for a global");
+        }
+    }
+
+    /// The `WorkgroupSize` constant, which overrides the execution modes of every entry point.
+    pub fn workgroup_size(&self, cx: &Context) -> Option<Const> {
+        let built_in = Some(spirv::BuiltIn::WorkgroupSize as u32);
+        let mut constants = self.decls.iter().filter_map(|decl| decl.item.value()?.constant());
+        constants.find(|&constant| cx.attr_number(cx[constant].attrs, Decoration::BuiltIn) == built_in)
     }
 
     /// The globals that exist, in order.

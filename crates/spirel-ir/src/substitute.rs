@@ -99,6 +99,9 @@ pub trait Substitute<'cx> {
         function.loc = self.map_loc(function.loc);
         for inst in (0..function.inst_count()).map(<Inst as crate::Handle>::new) {
             let data = &mut function[inst];
+            if !data.op.is_live() {
+                continue;
+            }
             data.ty = data.ty.map(|ty| self.map_type(ty));
             data.attrs = self.map_attrs(data.attrs);
             data.loc = self.map_loc(data.loc);
@@ -109,6 +112,12 @@ pub trait Substitute<'cx> {
             }
         }
         function.map_uses(|value| self.map_value(value));
+    }
+
+    /// Maps everything in a module but the handles that [`Module::map_listed_items`] covers.
+    fn map_module(&mut self, module: &mut Module) {
+        self.map_declarations(module);
+        module.func_order.iter().for_each(|&func| self.map_function(&mut module.funcs[func]));
     }
 
     /// Maps everything in a module but its functions and the handles in its lists of entry points,

@@ -81,6 +81,11 @@ impl<K: Handle, V> Table<K, V> {
         self.0.truncate(len);
     }
 
+    /// Moves the entries of another table to the end. Their handles grow by the old length.
+    pub fn append(&mut self, mut other: Self) {
+        self.0.append(&mut other.0);
+    }
+
     /// The number of entries.
     pub fn len(&self) -> usize {
         self.0.len()

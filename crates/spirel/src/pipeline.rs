@@ -24,19 +24,22 @@ pub enum Stage {
     Check,
     /// Turns typed pointers into untyped offset pointers.
     QptrLower,
+    /// Makes choices and copies of images and samplers legal.
+    Handles,
     /// Fits the module to the target's version and brings entry-point interfaces up to date.
     Retarget,
 }
 
 impl Stage {
     /// Every stage, in the order that they run.
-    pub const ALL: &[Self] = &[Self::Check, Self::QptrLower, Self::Retarget];
+    pub const ALL: &[Self] = &[Self::Check, Self::QptrLower, Self::Handles, Self::Retarget];
 
     /// The name that the command line uses.
     pub fn name(self) -> &'static str {
         match self {
             Self::Check => "check",
             Self::QptrLower => "qptr-lower",
+            Self::Handles => "handles",
             Self::Retarget => "retarget",
         }
     }
@@ -75,11 +78,15 @@ impl<'a> Legalizer<'a> {
 
     /// Runs one stage. Each needs those before it in [`Stage::ALL`] to have run.
     pub fn run(&mut self, stage: Stage, module: &mut Module) -> Result<(), Diagnostics> {
-        let (cx, _target) = (self.cx, self.target);
+        let (cx, target) = (self.cx, self.target);
         match stage {
             Stage::Check => spirel_verify::check_input(cx, module)?,
             Stage::QptrLower => spirel_qptr::lower(cx, module, &mut self.layouts)?,
-            Stage::Retarget => module.update_interfaces(cx),
+            Stage::Handles => _ = spirel_handles::legalize_handles(cx, module, &mut self.layouts)?,
+            Stage::Retarget => {
+                spirel_retarget::retarget(cx, module, target)?;
+                module.update_interfaces(cx);
+            }
         }
         Ok(())
     }
