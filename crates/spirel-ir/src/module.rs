@@ -1,5 +1,7 @@
 //! A module: its header, its ordered declarations and its functions.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 use spirv::{
     AddressingModel, Capability, Decoration, ExecutionModel, LinkageType, MemoryModel, Op, StorageClass,
@@ -19,6 +21,8 @@ handle! {
     pub struct Func;
 }
 
+const DEBUG_INFO_PREFIX: &str = "NonSemantic.Shader.DebugInfo.";
+
 /// A SPIR-V version: major, then minor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub u8, pub u8);
@@ -36,6 +40,8 @@ pub struct Module {
     pub extensions: SmallVec<[Str; 4]>,
     /// The imported instruction sets. Lifting adds any other that is used.
     pub imports: SmallVec<[ExtSet; 4]>,
+    /// The version of [`ExtSet::SHADER_DEBUG`] to import. Each holds all that the earlier ones do.
+    pub debug_info_version: u32,
     /// The addressing model.
     pub addressing: AddressingModel,
     /// The memory model.
@@ -209,6 +215,7 @@ impl Module {
             capabilities: SmallVec::new(),
             extensions: SmallVec::new(),
             imports: SmallVec::new(),
+            debug_info_version: 100,
             addressing: AddressingModel::Logical,
             memory_model: MemoryModel::GLSL450,
             entry_points: Vec::new(),
@@ -323,6 +330,22 @@ impl Module {
         let name = cx.str(name);
         if !self.extensions.contains(&name) {
             self.extensions.push(name);
+        }
+    }
+
+    /// The set that an import of `name` stands for, noting its version. This does not list it.
+    pub fn import(&mut self, cx: &Context, name: Str) -> ExtSet {
+        let version = || cx.text(name).strip_prefix(DEBUG_INFO_PREFIX)?.parse::<u32>().ok();
+        let Some(version @ 100..) = version() else { return ExtSet::named(cx, name) };
+        self.debug_info_version = self.debug_info_version.max(version);
+        ExtSet::SHADER_DEBUG
+    }
+
+    /// The name under which this module imports a set.
+    pub fn import_name<'cx>(&self, cx: &'cx Context, set: ExtSet) -> Cow<'cx, str> {
+        match set {
+            ExtSet::SHADER_DEBUG => format!("{DEBUG_INFO_PREFIX}{}", self.debug_info_version).into(),
+            _ => set.name(cx),
         }
     }
 

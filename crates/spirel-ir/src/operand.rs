@@ -214,7 +214,7 @@ impl ExtSet {
     pub const OPENCL_DEBUG: Self = Self(2);
     /// `DebugInfo`.
     pub const DEBUG: Self = Self(3);
-    /// `NonSemantic.Shader.DebugInfo.100`.
+    /// `NonSemantic.Shader.DebugInfo.100`, or the later version that the module gives.
     pub const SHADER_DEBUG: Self = Self(4);
 
     const NAMES: [&str; 5] = [

@@ -26,7 +26,7 @@ impl Lifting<'_> {
         self.write_each(&mut out, Op::Extension, &module.extensions);
         self.append(&mut out, Section::Extensions);
         for (set, id) in self.ids.sets.clone() {
-            self.write(&mut out, Op::ExtInstImport, &[id], Some(cx.str(&*set.name(cx))));
+            self.write(&mut out, Op::ExtInstImport, &[id], Some(cx.str(&*module.import_name(cx, set))));
         }
         self.write(&mut out, Op::MemoryModel, &[module.addressing as u32, module.memory_model as u32], None);
         self.append(&mut out, Section::Models);

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use spirel_grammar::{OperandKind, RawInst};
 use spirel_ir::spirv::{self, AddressingModel, Capability, ExecutionModel, MemoryModel};
-use spirel_ir::{EntryPoint, ExecutionMode, ExtSet, Name, Op, Operand, Source, Str};
+use spirel_ir::{EntryPoint, ExecutionMode, Name, Op, Operand, Source, Str};
 
 use super::ids::Meaning;
 use super::operands::Words;
@@ -22,7 +22,7 @@ impl<'a> Lowering<'a> {
             Op::SourceExtension => module.source_extensions.push(words.string(cx)?),
             Op::ModuleProcessed => module.processes.push(words.string(cx)?),
             Op::ExtInstImport => {
-                let set = ExtSet::named(cx, words.string(cx)?);
+                let set = module.import(cx, words.string(cx)?);
                 module.imports.push(set);
                 self.index.ids.define_global(raw.id, Operand::ExtSet(set))?;
             }

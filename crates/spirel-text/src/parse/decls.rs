@@ -2,9 +2,7 @@
 
 use spirel_grammar::{OperandKind, Placement, Signature};
 use spirel_ir::spirv::StorageClass;
-use spirel_ir::{
-    Attrs, Decl, ExtSet, GlobalData, Name, Op, Opcode, Operand, Str, Traits, Type, Value, Variable,
-};
+use spirel_ir::{Attrs, Decl, GlobalData, Name, Op, Opcode, Operand, Str, Traits, Type, Value, Variable};
 
 use super::{Parsed, Parser};
 use crate::syntax::{Extras, Place};
@@ -78,7 +76,8 @@ impl<'a> Parser<'a> {
             return self.ext_set().map(drop);
         }
         let label = self.label_then_equals(TokenKind::Global, "the name of an instruction set")?;
-        let (set, extras) = (ExtSet::named(self.cx, self.string()?), self.extras(&["name"])?);
+        let (name, extras) = (self.string()?, self.extras(&["name"])?);
+        let set = self.module.import(self.cx, name);
         self.define(label, Operand::ExtSet(set), extras)
     }
 

@@ -318,9 +318,8 @@ impl<'a> Parser<'a> {
         for (label, target, given) in arguments {
             let wanted = function[target].params.len();
             if given != wanted {
-                return Err(
-                    label.error(format!("`{}` has {wanted} parameters, but is given {given}", label.text))
-                );
+                let takes = format!("takes {wanted} argument{}", if wanted == 1 { "" } else { "s" });
+                return Err(label.error(format!("`{}` {takes}, but is given {given}", label.text)));
             }
         }
         function.set_block_order(&order);

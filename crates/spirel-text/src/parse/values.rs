@@ -105,7 +105,7 @@ impl<'a> Parser<'a> {
                 if let Operand::ExtSet(it) = it { Some(it) } else { None }
             });
         }
-        let set = ExtSet::named(self.cx, self.string()?);
+        let set = self.string().map(|name| self.module.import(self.cx, name))?;
         self.declare(Operand::ExtSet(set));
         Ok(set)
     }

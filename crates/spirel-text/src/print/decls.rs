@@ -82,7 +82,9 @@ impl Printer<'_> {
             (Operand::Type(ty), _) => self.declared_type(&mut body, ty, &mut extras),
             (_, Some(ValueKind::Const(constant))) => self.declared_constant(&mut body, constant, &mut extras),
             (Operand::String(string), _) => declared_string(&mut body, &cx[string], "string"),
-            (Operand::ExtSet(set), _) => declared_string(&mut body, set.name(cx).as_bytes(), "import"),
+            (Operand::ExtSet(set), _) => {
+                declared_string(&mut body, self.module.import_name(cx, set).as_bytes(), "import")
+            }
             _ => {
                 self.give_label(item);
                 return;

@@ -11,7 +11,7 @@ use crate::string::quote;
 use crate::syntax::{Separators, opcode_name};
 
 /// Anything longer gets a label, which keeps the text linear in the size of the module.
-const MAX_INLINE: usize = 60;
+const MAX_INLINE: usize = 72;
 
 pub(super) struct Spelling {
     pub(super) text: String,
@@ -91,7 +91,7 @@ impl Printer<'_> {
                 !out.contains('\n')
             }
             (Operand::ExtSet(set), _) => {
-                quote(out, set.name(cx).as_bytes());
+                quote(out, self.module.import_name(cx, set).as_bytes());
                 !out.contains('\n')
             }
             _ => {
