@@ -2,6 +2,7 @@
 
 mod edit;
 mod prune;
+mod sampled;
 mod sweep;
 
 use std::iter::successors;

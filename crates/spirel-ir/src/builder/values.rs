@@ -106,6 +106,17 @@ impl Builder<'_> {
         self.bitcast(ty, converted)
     }
 
+    /// `value`, through a decorated copy if what it replaces has `NonUniform` among its `attrs`.
+    pub fn keep_non_uniform(&mut self, value: Value, attrs: crate::Attrs) -> Value {
+        let attrs = self.cx.filter_attrs(attrs, |attr| attr.decoration == spirv::Decoration::NonUniform);
+        if attrs == crate::Attrs::NONE {
+            return value;
+        }
+        let copy = self.emit(Op::CopyObject, Some(self.type_of(value)), &[value.into()]);
+        self.function_mut()[copy].attrs = attrs;
+        copy.into()
+    }
+
     /// One part of a composite.
     pub fn extract(&mut self, composite: Value, index: u32) -> Value {
         let ty = self.type_of(composite);
