@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use spirel_ir::{Context, Diagnostics, Module, Target};
+use spirel_ir::spirv::Capability;
+use spirel_ir::{Context, Diagnostics, Func, Module, Target};
 use spirel_layout::Layouts;
 
 /// Makes a module valid for Vulkan without changing what it computes.
@@ -24,15 +25,20 @@ pub enum Stage {
     Check,
     /// Turns typed pointers into untyped offset pointers.
     QptrLower,
+    /// Inlines calls and promotes locals where that removes illegal uses of pointers.
+    Prepare,
     /// Makes choices and copies of images and samplers legal.
     Handles,
+    /// Simplifies the functions that earlier stages changed.
+    CleanUp,
     /// Fits the module to the target's version and brings entry-point interfaces up to date.
     Retarget,
 }
 
 impl Stage {
     /// Every stage, in the order that they run.
-    pub const ALL: &[Self] = &[Self::Check, Self::QptrLower, Self::Handles, Self::Retarget];
+    pub const ALL: &[Self] =
+        &[Self::Check, Self::QptrLower, Self::Prepare, Self::Handles, Self::CleanUp, Self::Retarget];
 
     /// The name that the command line uses.
     pub fn name(self) -> &'static str {
@@ -40,6 +46,8 @@ impl Stage {
             Self::Check => "check",
             Self::QptrLower => "qptr-lower",
             Self::Handles => "handles",
+            Self::Prepare => "prepare",
+            Self::CleanUp => "clean-up",
             Self::Retarget => "retarget",
         }
     }
@@ -62,6 +70,10 @@ pub struct Legalizer<'a> {
     cx: &'a Context,
     target: &'a Target,
     layouts: Layouts<'a>,
+    /// Whether the input is in the Kernel dialect.
+    is_kernel: bool,
+    /// The functions that need cleaning up.
+    changed: Vec<Func>,
     report: Report,
 }
 
@@ -72,6 +84,8 @@ impl<'a> Legalizer<'a> {
             cx,
             target,
             layouts: Layouts::new(cx, target.layout.for_module(module)),
+            is_kernel: module.has_capability(Capability::Kernel),
+            changed: Vec::new(),
             report: Report::default(),
         }
     }
@@ -83,6 +97,10 @@ impl<'a> Legalizer<'a> {
             Stage::Check => spirel_verify::check_input(cx, module)?,
             Stage::QptrLower => spirel_qptr::lower(cx, module, &mut self.layouts)?,
             Stage::Handles => _ = spirel_handles::legalize_handles(cx, module, &mut self.layouts)?,
+            Stage::Prepare => {
+                self.changed.extend(spirel_opt::prepare(cx, module, &mut self.layouts, self.is_kernel))
+            }
+            Stage::CleanUp => spirel_opt::clean_up(cx, module, &self.changed),
             Stage::Retarget => {
                 spirel_retarget::retarget(cx, module, target)?;
                 module.update_interfaces(cx);

@@ -9,7 +9,7 @@ impl Stage {
     /// What holds of a module once this stage and those before it have run.
     pub fn promises(self) -> Promises {
         let mut promises = Promises::empty();
-        promises.set(Promises::UNTYPED, self == Self::QptrLower);
+        promises.set(Promises::UNTYPED, (Self::QptrLower..Self::CleanUp).contains(&self));
         promises
     }
 

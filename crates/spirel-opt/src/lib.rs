@@ -1,0 +1,22 @@
+//! The optimizations that legalization needs, and no others.
+//!
+//! [`prepare`] runs before pointers are lifted, and removes as many illegal pointer uses as inlining
+//! and promotion to SSA can. [`clean_up`] runs afterwards, and removes what lifting left behind.
+//! [`remove_dead_code`] and
+//! [`remove_unused_items`] strip a module without changing what stays.
+//!
+//! No pass folds a specialization constant, reassociates floats or touches a volatile access.
+
+mod aggregates;
+mod dead;
+mod effects;
+mod incoming;
+mod known;
+mod locals;
+mod prepare;
+mod roots;
+mod simplify;
+
+pub use dead::{remove_dead_code, remove_unused_items};
+pub use prepare::prepare;
+pub use simplify::clean_up;
