@@ -15,6 +15,7 @@ use align::Alignment;
 #[derive(Default)]
 pub(crate) struct Dump {
     columns: Vec<Column>,
+    last_text: String,
 }
 
 struct Column {
@@ -34,13 +35,11 @@ impl Dump {
     /// Adds the result of a stage.
     pub(crate) fn add(&mut self, stage: &str, cx: &Context, module: &Module) {
         let text = spirel::text::print(cx, module);
-        let lines = code::lines(&text, self.columns.len());
         match self.columns.last_mut() {
-            Some(last) if last.lines.iter().map(|it| &it.key).eq(lines.iter().map(|it| &it.key)) => {
-                last.idle_stages.push(stage.into());
-            }
-            _ => self.columns.push(Column { title: stage.into(), idle_stages: Vec::new(), lines }),
+            Some(last) if text == self.last_text => last.idle_stages.push(stage.into()),
+            _ => self.add_column(stage.into(), code::lines(&text, self.columns.len())),
         }
+        self.last_text = text;
     }
 
     /// Adds the module as a failed stage left it, with each diagnostic under its instruction.
@@ -60,7 +59,11 @@ impl Dump {
             let text = render(diagnostic, Color::Never);
             lines.splice(line..line, text.lines().map(|it| Line { html: encode_text(it).into(), key: None }));
         }
-        self.columns.push(Column { title: format!("{stage} (failed)"), idle_stages: Vec::new(), lines });
+        self.add_column(format!("{stage} (failed)"), lines);
+    }
+
+    fn add_column(&mut self, title: String, lines: Vec<Line>) {
+        self.columns.push(Column { title, idle_stages: Vec::new(), lines });
     }
 
     /// The page.

@@ -2,6 +2,7 @@
 //! grammar, every handle is defined, and types nest within the limit. The verifier checks the rest.
 
 mod attrs;
+mod branches;
 mod cursor;
 mod decls;
 mod function;

@@ -50,9 +50,10 @@ fn the_way_a_file_is_saved_makes_no_difference() {
 #[test]
 fn other_kinds_of_file_are_recognised() {
     let utf16: Vec<u8> = "\u{feff}spirel 1".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let files: [(&[u8], &str, &str); 5] = [
+    let files: [(&[u8], &str, &str); 6] = [
         (b"// A shader.\n#version 450\nvoid main() {}", "test is GLSL source", "glslang"),
         (b"; SPIR-V\n  OpCapability Shader", "test is SPIR-V assembly", "spirv-as"),
+        (b"\x1b[1mspirel\x1b[0m 1", "test has terminal colour codes", "NO_COLOR"),
         (&utf16, "test is UTF-16 text", "UTF-8"),
         (b" \n", "test is empty", "spirel print"),
         (b"spirel 1\n// \xe9\n", "this byte is not UTF-8", "UTF-8"),

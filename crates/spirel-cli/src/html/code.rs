@@ -53,5 +53,6 @@ fn defines(line: &[Token<'_>], position: usize) -> bool {
         ["fn", "var", "qvar", "global", "epilogue", "const", "type", "string", "import"];
     let is_parameter =
         line[position].kind == TokenKind::Local && line.get(position + 1).is_some_and(|it| it.text == ":");
-    position == 0 || position == 1 && DECLARING.contains(&line[0].text) || is_parameter
+    let is_result = position == 0 && matches!(line[0].kind, TokenKind::Local | TokenKind::Block);
+    is_result || position == 1 && DECLARING.contains(&line[0].text) || is_parameter
 }

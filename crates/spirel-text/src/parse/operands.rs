@@ -92,12 +92,12 @@ impl<'a> Parser<'a> {
         if self.at.peek().kind == TokenKind::Number || kind == OperandKind::LiteralInteger {
             return self.at.u32();
         }
-        let mut word = 0;
+        let (mut word, is_mask) = (0, parse_enumerant(kind, "None|None").is_some());
         loop {
             let name = self.at.take(TokenKind::Word, &format!("a {kind:?}"))?;
             word |= parse_enumerant(kind, name.text)
                 .ok_or_else(|| name.error(format!("`{}` is not a {kind:?}", name.text)))?;
-            if parse_enumerant(kind, "None|None").is_none() || !self.at.eat("|") {
+            if !is_mask || !self.at.eat("|") {
                 return Ok(word);
             }
         }

@@ -30,6 +30,8 @@ fn foreign(file: &str, text: &str, is_utf16: bool) -> Diagnostic {
         ("is UTF-16 text", "save it as UTF-8".into())
     } else if text.trim().is_empty() {
         ("is empty", "a module is a SPIR-V binary, or text as `spirel print` writes it".into())
+    } else if text.starts_with("\u{1b}[") {
+        ("has terminal colour codes", "print it again with NO_COLOR=1".into())
     } else if has("OpCapability") || has("OpMemoryModel") {
         ("is SPIR-V assembly", format!("assemble it first: spirv-as {file} -o OUT.spv"))
     } else if has("#version") || has("void main") && !has("[numthreads") {
