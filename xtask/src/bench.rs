@@ -17,7 +17,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> Result<()> {
     let mentions = |word| args.arguments.iter().any(|argument| argument.to_string_lossy().starts_with(word));
     if mentions("process") || mentions("--suite=process") {
-        workspace::run(workspace::cargo().args(["build", "--release", "--package", "spirel-cli"]))?;
+        workspace::build_spirel()?;
     }
     // Only the default suite needs the peers, which are slow to build.
     let features = if mentions("--suite") || mentions("--help") { "" } else { "peers" };

@@ -13,6 +13,7 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod damage;
 mod inputs;
 mod job;
 mod kernel;
@@ -21,6 +22,7 @@ mod spirv_tools;
 mod tools;
 mod vulkan;
 
+pub use damage::damage;
 pub use inputs::{find_modules, load_module};
 pub use job::{Buffer, BufferKind, Image, ImageKind, Job, Outcome, Texel};
 pub use kernel::{KernelArg, KernelJob};

@@ -1,5 +1,6 @@
 //! The benchmarks behind `cargo xtask bench`, which builds this with optimizations.
 
+mod features;
 mod measure;
 mod ours;
 #[cfg(feature = "peers")]
@@ -7,6 +8,7 @@ mod peers;
 mod process;
 mod scale;
 mod shapes;
+mod twins;
 
 use std::path::PathBuf;
 
@@ -37,10 +39,16 @@ enum Suite {
     Roundtrip,
     /// Spirel's legalization alone for three seconds, to profile.
     Legalize,
+    /// Each step of the library.
+    Features,
+    /// Building and linking modules, at two sizes.
+    Builders,
     /// Generated modules at two sizes.
     Scale,
     /// The command beside spirv-opt.
     Process,
+    /// Legalized programs beside GLSL, on the device.
+    Twins,
 }
 
 fn main() -> Result<()> {
@@ -57,6 +65,9 @@ fn main() -> Result<()> {
         None => anyhow::bail!("the peers are not built in: enable the `peers` feature"),
         Some(Suite::Roundtrip) => ours::repeat(ours::round_trip, &inputs()?),
         Some(Suite::Legalize) => ours::repeat(ours::legalize, &inputs()?),
+        Some(Suite::Features) => features::run(&inputs()?),
+        Some(Suite::Builders) => features::run_builders(),
+        Some(Suite::Twins) => twins::run(&args.only),
         Some(Suite::Scale) => scale::run(&args.only),
         Some(Suite::Process) => process::run(&inputs()?),
     }

@@ -1,0 +1,11 @@
+//! Whatever lowers can be printed, verified and lifted.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let cx = spirel::Context::new();
+    if let Ok(module) = spirel::spv::lower_bytes(&cx, bytes) {
+        spirel::text::print(&cx, &module);
+        _ = spirel::verify::check_input(&cx, &module);
+        _ = spirel::spv::lift(&cx, &module);
+    }
+});
