@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::path::Path;
 
+use spirel::ir::Site;
 use spirel::ir::spirv::MAGIC_NUMBER;
 use spirel::{Context, Diagnostic, Diagnostics, Module, spv, text};
 
@@ -35,20 +36,32 @@ impl Input {
         Ok(text::parse(cx, &self.name, &self.bytes)?)
     }
 
-    /// Runs `work` on the module. If it fails on text, the diagnostics point into that text.
+    /// Runs `work` on the module. A fault with no source location is shown in the module's text.
     pub(crate) fn process<T>(
         &self,
         mut work: impl FnMut(&Context, Module) -> Result<T, Diagnostics>,
     ) -> Outcome<T> {
         let cx = Context::new();
-        let diagnostics = match work(&cx, self.load(&cx)?) {
+        let mut faults = match work(&cx, self.load(&cx)?) {
             Ok(result) => return Ok(result),
-            Err(diagnostics) => diagnostics,
+            Err(faults) => faults,
         };
-        // Such locations would show in the output, so only a second run has them.
-        let located =
-            (!self.is_binary()).then(|| work(&cx, text::parse_located(&cx, &self.name, &self.bytes)?));
-        Err(self.blame(located.and_then(Result::err).unwrap_or(diagnostics)))
+        // Locations in the text would end up in the output, so only a second run has them.
+        if faults.0.iter().any(|fault| fault.source.is_none() && fault.site != Site::Module)
+            && let Ok(module) = self.load_located(&cx)
+            && let Err(located) = work(&cx, module)
+            && located.0.iter().map(|it| &it.message).eq(faults.0.iter().map(|it| &it.message))
+        {
+            faults = located;
+        }
+        Err(self.blame(faults))
+    }
+
+    fn load_located(&self, cx: &Context) -> Outcome<Module> {
+        if self.is_binary() {
+            return Ok(text::parse_located(cx, "<spirel print>", text::print(cx, &self.load(cx)?))?);
+        }
+        Ok(text::parse_located(cx, &self.name, &self.bytes)?)
     }
 
     /// Text has no zero bytes, unless it is UTF-16, which the parser has a message for.

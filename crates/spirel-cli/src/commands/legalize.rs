@@ -62,6 +62,7 @@ impl Legalize {
     fn convert(&self, input: &Input, trace: &mut Trace) -> Outcome<Vec<u32>> {
         let (start, mut is_first) = (Instant::now(), true);
         input.process(|cx, module| {
+            // A second run only finds the lines of the faults.
             if !std::mem::take(&mut is_first) {
                 return self.legalize(cx, module, &mut Trace::default());
             }
