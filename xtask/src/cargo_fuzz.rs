@@ -32,7 +32,16 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     }
     // Safe Rust needs no sanitizer, and without one a stable compiler will do.
     let mut cargo = workspace::cargo();
-    cargo.args(["fuzz", "run", "--fuzz-dir=xtask/fuzz", "--sanitizer=none", "--codegen-units=16", "--target-dir"]).arg(&folder);
+    cargo
+        .args([
+            "fuzz",
+            "run",
+            "--fuzz-dir=xtask/fuzz",
+            "--sanitizer=none",
+            "--codegen-units=16",
+            "--target-dir",
+        ])
+        .arg(&folder);
     cargo.arg(&args.target).arg(&corpus).args(["--", "-timeout=5", "-rss_limit_mb=2000", "-max_len=16384"]);
     workspace::run(cargo.arg(format!("-max_total_time={}", args.seconds)))
 }

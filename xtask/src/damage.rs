@@ -33,7 +33,10 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let path = |seed: &u64| folder.join(format!("{seed}.spv"));
     let seeds: Vec<_> = (args.seed..args.seed + args.count).collect();
     let check = |seed: &u64| {
-        fs::write(path(seed), bytemuck::cast_slice(&damage(&modules[*seed as usize % modules.len()], *seed)))?;
+        fs::write(
+            path(seed),
+            bytemuck::cast_slice(&damage(&modules[*seed as usize % modules.len()], *seed)),
+        )?;
         survives(&spirel, &path(seed))?;
         // Only the modules that fail are kept.
         Ok(fs::remove_file(path(seed))?)
@@ -43,7 +46,12 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 
 fn survives(spirel: &Path, module: &Path) -> Result<()> {
     let mut command = Command::new("timeout");
-    command.args([TIME_LIMIT, "prlimit", MEMORY_LIMIT]).arg(spirel).arg("legalize").arg(module).args(["-o", "-"]);
+    command
+        .args([TIME_LIMIT, "prlimit", MEMORY_LIMIT])
+        .arg(spirel)
+        .arg("legalize")
+        .arg(module)
+        .args(["-o", "-"]);
     let output = command.env("RUST_BACKTRACE", "0").output().context("cannot run timeout")?;
     let said = String::from_utf8_lossy(&output.stderr);
     let place = said.split_once("panicked at ").and_then(|(_, rest)| rest.split_once(":\n"));

@@ -31,8 +31,14 @@ const READERS: [&str; 4] = ["spirel-spv", "spirel-text", "spirel", "spirel-cli"]
 
 /// Everything that building these packages compiles, they themselves included.
 fn closure(arguments: &str) -> Result<BTreeSet<String>> {
-    let tree = workspace::output(workspace::cargo().args(["tree", "--prefix=none"]).args(arguments.split(' ')))?;
-    Ok(tree.lines().filter_map(|line| line.split(' ').next()).filter(|name| !name.is_empty()).map(str::to_owned).collect())
+    let tree =
+        workspace::output(workspace::cargo().args(["tree", "--prefix=none"]).args(arguments.split(' ')))?;
+    Ok(tree
+        .lines()
+        .filter_map(|line| line.split(' ').next())
+        .filter(|name| !name.is_empty())
+        .map(str::to_owned)
+        .collect())
 }
 
 fn needs(package: &str) -> Result<BTreeSet<String>> {
@@ -42,10 +48,16 @@ fn needs(package: &str) -> Result<BTreeSet<String>> {
 #[test]
 fn dependencies_point_one_way() -> Result<()> {
     for package in workspace::published()? {
-        let layer = LAYERS.iter().position(|&name| name == package).unwrap_or_else(|| panic!("{package} has no layer"));
+        let layer = LAYERS
+            .iter()
+            .position(|&name| name == package)
+            .unwrap_or_else(|| panic!("{package} has no layer"));
         for needed in needs(&package)?.iter().map(String::as_str).filter(|name| name.starts_with("spirel")) {
             assert!(LAYERS[..=layer].contains(&needed), "{package} depends on {needed}");
-            assert!(READERS.contains(&&*package) || !FORMATS.contains(&needed), "{package} depends on {needed}");
+            assert!(
+                READERS.contains(&&*package) || !FORMATS.contains(&needed),
+                "{package} depends on {needed}"
+            );
         }
     }
     Ok(())

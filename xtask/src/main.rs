@@ -3,8 +3,13 @@
 mod batch;
 mod bench;
 mod bless;
+mod cargo_fuzz;
 mod compare;
+mod damage;
+#[cfg(test)]
+mod dependencies;
 mod fuzz;
+mod package;
 mod roundtrip;
 mod test;
 mod with_tools;
@@ -20,8 +25,14 @@ enum Task {
     Bench(bench::Args),
     /// Make the snapshots of the file tests say what Spirel now does.
     Bless,
+    /// Fuzz the reader, the parser or the legalizer with cargo-fuzz.
+    CargoFuzz(cargo_fuzz::Args),
+    /// Feed the command damaged modules, under limits on time and memory.
+    Damage(damage::Args),
     /// Legalize random programs, compare what they compute, and shrink failures.
     Fuzz(fuzz::Args),
+    /// Package and install Spirel, and use it outside the checkout.
+    Package,
     /// Take valid modules to the IR and back, and check that nothing changed.
     Roundtrip(roundtrip::Args),
     /// Run every test, installing the outside tools if they are missing.
@@ -34,7 +45,10 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
         Task::Bless => bless::run(),
+        Task::CargoFuzz(args) => cargo_fuzz::run(&args),
+        Task::Damage(args) => damage::run(&args),
         Task::Fuzz(args) => fuzz::run(&args),
+        Task::Package => package::run(),
         Task::Roundtrip(args) => roundtrip::run(&args),
         Task::Test(args) => test::run(&args),
         Task::WithTools(args) => with_tools::run(&args),

@@ -26,22 +26,30 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
 pub(crate) fn run() -> Result<()> {
     let url = format!("file://{}", workspace::root().display());
-    let revision = workspace::output(Command::new("git").args(["rev-parse", "HEAD"]).current_dir(workspace::root()))?;
+    let revision =
+        workspace::output(Command::new("git").args(["rev-parse", "HEAD"]).current_dir(workspace::root()))?;
     let (revision, packages) = (revision.trim(), package_all()?);
 
     legalizes_the_sample(|folder| {
-        let install = ["install", "--debug", "--locked", "--root=.", "--git", &url, "--rev", revision, "spirel-cli"];
+        let install =
+            ["install", "--debug", "--locked", "--root=.", "--git", &url, "--rev", revision, "spirel-cli"];
         workspace::run(cargo_in(folder)?.args(install))?;
-        workspace::run(Command::new(folder.join("bin/spirel")).args(["legalize", "in.spv", "-o", "out.spv"]).current_dir(folder))
+        workspace::run(
+            Command::new(folder.join("bin/spirel"))
+                .args(["legalize", "in.spv", "-o", "out.spv"])
+                .current_dir(folder),
+        )
     })
     .context("the command, installed from git")?;
 
     let from_git = format!("spirel = {{ git = {url:?}, rev = {revision:?} }}");
     legalizes_the_sample(|folder| run_user(folder, &from_git)).context("the library, from git")?;
 
-    let patches: String = packages.iter().map(|(name, path)| format!("{name} = {{ path = {path:?} }}\n")).collect();
+    let patches: String =
+        packages.iter().map(|(name, path)| format!("{name} = {{ path = {path:?} }}\n")).collect();
     let from_packages = format!("spirel = {VERSION:?}\n[patch.crates-io]\n{patches}");
-    legalizes_the_sample(|folder| run_user(folder, &from_packages)).context("the library, from its packages")?;
+    legalizes_the_sample(|folder| run_user(folder, &from_packages))
+        .context("the library, from its packages")?;
     println!("{} crates are packaged, and all three routes legalize {SAMPLE}", packages.len());
     Ok(())
 }
@@ -64,7 +72,8 @@ fn legalizes_the_sample(route: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     let (folder, sample) = (tempfile::tempdir()?, workspace::root().join(SAMPLE));
     fs::write(folder.path().join("in.spv"), bytemuck::cast_slice(&load_module(&sample)?))?;
     route(folder.path())?;
-    let (legal, job) = (read_words(folder.path().join("out.spv"))?, Job::load(sample.with_extension("json"))?);
+    let (legal, job) =
+        (read_words(folder.path().join("out.spv"))?, Job::load(sample.with_extension("json"))?);
     validate(&legal, VULKAN)?;
     job.check(&Device::shared()?.dispatch(&legal, &job)?)
 }

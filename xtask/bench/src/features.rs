@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use indexmap::IndexMap;
-use spirel::front::{Buffer, Member, Operator, Program};
 use spirel::ir::{Attrs, LayoutRules, Version};
 use spirel::{Context, Legalizer, Stage, Target};
+use spirel_front::{Buffer, Member, Operator, Program};
 
 use crate::measure::{Input, RUNS, Table, megabytes_per_second, race};
 
@@ -29,7 +29,9 @@ pub(crate) fn run(inputs: &[Input]) -> Result<()> {
     for input in inputs {
         let mut laps = Laps::default();
         for steps in [legalize, inspect] {
-            (0..RUNS).try_for_each(|_| steps(&input.words, &mut laps)).context(input.path.display().to_string())?;
+            (0..RUNS)
+                .try_for_each(|_| steps(&input.words, &mut laps))
+                .context(input.path.display().to_string())?;
         }
         laps.0.into_iter().for_each(|(step, time)| *totals.entry(step).or_default() += time);
     }
@@ -60,7 +62,7 @@ fn inspect(words: &[u32], laps: &mut Laps) -> Result<()> {
     let cx = Context::new();
     let module = spirel::spv::lower(&cx, words)?;
     laps.time("verify", || Stage::Check.verify(&cx, &module))?;
-    laps.time("check layouts", || spirel::layout::check_layouts(&cx, &module, &Target::default()));
+    laps.time("check layouts", || spirel_layout::check_layouts(&cx, &module, &Target::default()));
     let text = laps.time("print", || spirel::text::print(&cx, &module));
     laps.time("parse", || spirel::text::parse(&Context::new(), "input", &text).map(drop))?;
     Ok(())
@@ -100,7 +102,8 @@ fn build_types(count: usize) {
 fn build_statements(count: usize) {
     build(|cx, program| {
         let numbers = cx.array(cx.u32_type(), None, Attrs::NONE);
-        let data = program.buffer("data", Buffer::Storage { set: 0, binding: 0 }, numbers, LayoutRules::Std430);
+        let data =
+            program.buffer("data", Buffer::Storage { set: 0, binding: 0 }, numbers, LayoutRules::Std430);
         let main = program.function("main", cx.void_type(), &[], |f, _| {
             for index in 0..count as u32 {
                 let element = f.element(data, cx.u32(index));

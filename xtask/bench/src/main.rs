@@ -8,7 +8,6 @@ mod peers;
 mod process;
 mod scale;
 mod shapes;
-mod twins;
 
 use std::path::PathBuf;
 
@@ -47,8 +46,6 @@ enum Suite {
     Scale,
     /// The command beside spirv-opt.
     Process,
-    /// Legalized programs beside GLSL, on the device.
-    Twins,
 }
 
 fn main() -> Result<()> {
@@ -67,7 +64,6 @@ fn main() -> Result<()> {
         Some(Suite::Legalize) => ours::repeat(ours::legalize, &inputs()?),
         Some(Suite::Features) => features::run(&inputs()?),
         Some(Suite::Builders) => features::run_builders(),
-        Some(Suite::Twins) => twins::run(&args.only),
         Some(Suite::Scale) => scale::run(&args.only),
         Some(Suite::Process) => process::run(&inputs()?),
     }
