@@ -1,7 +1,7 @@
 //! The options that describe a target.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use spirel::ir::{LayoutRules, LayoutSettings};
+use spirel::ir::{ArgumentPlacement, KernelSettings, LayoutRules, LayoutSettings};
 use spirel::{Features, Target, Vulkan};
 
 #[derive(clap::Args)]
@@ -25,6 +25,30 @@ pub(crate) struct TargetOptions {
     /// The bytes of a stored boolean [default: 1]
     #[arg(long, value_name = "BYTES", value_parser = one_of([(1u32, "1"), (2, "2"), (4, "4")]))]
     bool_size: Option<u32>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Kernels")]
+pub(crate) struct KernelOptions {
+    /// Where the by-value arguments of every kernel go [default: the first of these that holds them]
+    #[arg(long, value_name = "PLACE", value_parser = one_of(ArgumentPlacement::NAMES))]
+    placement: Option<ArgumentPlacement>,
+    /// The bytes of push constants that the device has
+    #[arg(long, value_name = "BYTES", default_value_t = KernelSettings::default().max_push_constants)]
+    max_push_constants: u32,
+    /// The bytes of the device's largest uniform buffer
+    #[arg(long, value_name = "BYTES", default_value_t = KernelSettings::default().max_uniform_buffer)]
+    max_uniform_buffer: u32,
+    /// Use the device's own fma, sin, exp and the like: faster, and less accurate than OpenCL requires
+    #[arg(long)]
+    native_math: bool,
+}
+
+impl KernelOptions {
+    pub(crate) fn settings(&self) -> KernelSettings {
+        let &Self { placement, max_push_constants, max_uniform_buffer, native_math } = self;
+        KernelSettings { max_push_constants, max_uniform_buffer, placement, native_math }
+    }
 }
 
 impl TargetOptions {

@@ -194,3 +194,9 @@ pub enum ArgumentPlacement {
     /// In a storage buffer.
     Storage,
 }
+
+impl ArgumentPlacement {
+    /// Every placement with its name on the command line.
+    pub const NAMES: [(Self, &'static str); 3] =
+        [(Self::PushConstant, "push-constant"), (Self::Uniform, "uniform"), (Self::Storage, "storage")];
+}

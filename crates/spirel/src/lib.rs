@@ -8,6 +8,8 @@ pub use spirel_flow as flow;
 pub use spirel_handles as handles;
 pub use spirel_ir as ir;
 pub use spirel_ir::{Context, Diagnostic, Diagnostics, Features, Module, Target, Vulkan};
+pub use spirel_kernel as kernel;
+pub use spirel_kernel::Reflection;
 pub use spirel_opt as opt;
 pub use spirel_retarget::retarget;
 pub use spirel_spv as spv;

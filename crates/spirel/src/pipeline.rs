@@ -4,6 +4,7 @@ use std::fmt;
 
 use spirel_ir::spirv::Capability;
 use spirel_ir::{Context, Diagnostics, Func, Module, Target};
+use spirel_kernel::{Kernels, Reflection};
 use spirel_layout::Layouts;
 
 /// Makes a module valid for Vulkan without changing what it computes.
@@ -23,8 +24,12 @@ pub fn legalize(cx: &Context, module: &mut Module, target: &Target) -> Result<Re
 pub enum Stage {
     /// Refuses a module that is ill formed, recursive or has function pointers.
     Check,
+    /// Reads the parameters of entry points, and cuts a Kernel module down to what they reach.
+    Signatures,
     /// Turns typed pointers into untyped offset pointers.
     QptrLower,
+    /// Turns the arguments of entry points into resources, and the Kernel dialect into that of shaders.
+    Kernel,
     /// Inlines calls and promotes locals where that removes illegal uses of pointers.
     Prepare,
     /// Makes choices and copies of images and samplers legal.
@@ -37,14 +42,24 @@ pub enum Stage {
 
 impl Stage {
     /// Every stage, in the order that they run.
-    pub const ALL: &[Self] =
-        &[Self::Check, Self::QptrLower, Self::Prepare, Self::Handles, Self::CleanUp, Self::Retarget];
+    pub const ALL: &[Self] = &[
+        Self::Check,
+        Self::Signatures,
+        Self::QptrLower,
+        Self::Kernel,
+        Self::Prepare,
+        Self::Handles,
+        Self::CleanUp,
+        Self::Retarget,
+    ];
 
     /// The name that the command line uses.
     pub fn name(self) -> &'static str {
         match self {
             Self::Check => "check",
+            Self::Signatures => "signatures",
             Self::QptrLower => "qptr-lower",
+            Self::Kernel => "kernel",
             Self::Handles => "handles",
             Self::Prepare => "prepare",
             Self::CleanUp => "clean-up",
@@ -62,7 +77,10 @@ impl fmt::Display for Stage {
 /// What [`legalize`] decided.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Report {}
+pub struct Report {
+    /// Where the arguments of kernels went, and what they need of a device.
+    pub reflection: Reflection,
+}
 
 /// Runs the stages of [`legalize`] one at a time, so that other passes can go between them.
 #[derive(Debug)]
@@ -70,6 +88,7 @@ pub struct Legalizer<'a> {
     cx: &'a Context,
     target: &'a Target,
     layouts: Layouts<'a>,
+    kernels: Kernels,
     /// Whether the input is in the Kernel dialect.
     is_kernel: bool,
     /// The functions that need cleaning up.
@@ -84,6 +103,7 @@ impl<'a> Legalizer<'a> {
             cx,
             target,
             layouts: Layouts::new(cx, target.layout.for_module(module)),
+            kernels: Kernels::default(),
             is_kernel: module.has_capability(Capability::Kernel),
             changed: Vec::new(),
             report: Report::default(),
@@ -95,7 +115,11 @@ impl<'a> Legalizer<'a> {
         let (cx, target) = (self.cx, self.target);
         match stage {
             Stage::Check => spirel_verify::check_input(cx, module)?,
+            Stage::Signatures => self.kernels = Kernels::read(cx, module)?,
             Stage::QptrLower => spirel_qptr::lower(cx, module, &mut self.layouts)?,
+            Stage::Kernel => {
+                self.report.reflection = self.kernels.lower(cx, module, &mut self.layouts, target)?
+            }
             Stage::Handles => _ = spirel_handles::legalize_handles(cx, module, &mut self.layouts)?,
             Stage::Prepare => {
                 self.changed.extend(spirel_opt::prepare(cx, module, &mut self.layouts, self.is_kernel))
@@ -104,6 +128,7 @@ impl<'a> Legalizer<'a> {
             Stage::Retarget => {
                 spirel_retarget::retarget(cx, module, target)?;
                 module.update_interfaces(cx);
+                self.report.reflection.list_features(cx, module, target);
             }
         }
         Ok(())

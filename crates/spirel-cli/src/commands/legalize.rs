@@ -4,20 +4,23 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use spirel::{Context, Diagnostics, Legalizer, Module, Stage, spv};
+use spirel::{Context, Diagnostics, Legalizer, Module, Reflection, Stage, Target, spv};
 
 use crate::batch::{Files, is_folder};
 use crate::html::Dump;
 use crate::input::Input;
 use crate::output::write_text;
 use crate::report::{Failure, Outcome, inform};
-use crate::target::TargetOptions;
+use crate::target::{KernelOptions, TargetOptions};
 
 /// Make a module valid for Vulkan without changing what it computes
 #[derive(clap::Args)]
 pub(crate) struct Legalize {
     #[command(flatten)]
     files: Files,
+    /// Write as JSON where the arguments of kernels went, and the device features that they need
+    #[arg(long, value_name = "FILE")]
+    reflect: Option<PathBuf>,
     /// Run the verifier after each stage, and name the stage at fault
     #[arg(long)]
     verify_each: bool,
@@ -29,6 +32,8 @@ pub(crate) struct Legalize {
     dump_html: Option<PathBuf>,
     #[command(flatten)]
     target: TargetOptions,
+    #[command(flatten)]
+    kernel: KernelOptions,
 }
 
 /// What one run on one module leaves to be shown.
@@ -36,12 +41,19 @@ pub(crate) struct Legalize {
 struct Trace {
     times: Vec<(&'static str, Duration)>,
     dump: Option<Dump>,
+    reflection: Option<Reflection>,
 }
 
 impl Legalize {
     pub(crate) fn run(&self) -> Outcome {
         if self.dump_html.is_some() && is_folder(&self.files.input) {
             return Err(Failure::usage("--dump-html shows one module, but the input is a folder"));
+        }
+        if self.reflect.is_some() && is_folder(&self.files.input) {
+            return Err(Failure::usage("--reflect describes one module, but the input is a folder"));
+        }
+        if self.reflect.as_ref() == Some(&self.files.output) {
+            return Err(Failure::usage("--reflect and --output name the same file"));
         }
         let times = Mutex::new(Vec::new());
         let outcome = self.files.convert(|input| {
@@ -50,6 +62,9 @@ impl Legalize {
             times.lock().expect("no holder panics").append(&mut trace.times);
             if let (Some(path), Some(dump)) = (&self.dump_html, trace.dump) {
                 write_text(path, &dump.page(&input.name))?;
+            }
+            if let (Some(path), Some(reflection), Ok(_)) = (&self.reflect, trace.reflection, &words) {
+                write_text(path, &reflection.to_json())?;
             }
             words
         });
@@ -73,7 +88,7 @@ impl Legalize {
     }
 
     fn legalize(&self, cx: &Context, mut module: Module, trace: &mut Trace) -> Result<Vec<u32>, Diagnostics> {
-        let target = self.target.target();
+        let target = Target { kernel: self.kernel.settings(), ..self.target.target() };
         let mut legalizer = Legalizer::new(cx, &module, &target);
         trace.show("input", cx, &module, &Ok(()));
         for &stage in Stage::ALL {
@@ -84,6 +99,7 @@ impl Legalize {
             trace.show(stage.name(), cx, &module, &result);
             result?;
         }
+        trace.reflection = Some(legalizer.finish().reflection);
         Ok(trace.time("write", || spv::lift(cx, &module))?)
     }
 }

@@ -1,0 +1,103 @@
+//! Cutting a Kernel module down to what its kernels run, while its pointers still have types.
+
+use rustc_hash::FxHashSet;
+use spirel_ir::spirv::{Decoration, MemorySemantics, StorageClass};
+use spirel_ir::{
+    Builder, CallGraph, Context, Diagnostic, Diagnostics, Faults, Inst, Location, Module, Op, Operand, Site,
+    Traits, Value, ValueKind, View,
+};
+
+/// Drops exports, debug information and lifetime markers, and answers what asks about generic pointers.
+pub(crate) fn prune(cx: &Context, module: &mut Module) -> Result<(), Diagnostics> {
+    if module.entry_points.is_empty() {
+        return Err(Diagnostic::new("the module has no kernel").with_note("link it to one that has").into());
+    }
+    let calls = CallGraph::from_roots(module, module.entry_points.iter().map(|entry| entry.func));
+    let mut faults = Faults::default();
+    for &func in calls.postorder() {
+        let function = &mut module[func];
+        if function.entry().is_some() {
+            function.attrs =
+                cx.filter_attrs(function.attrs, |attr| attr.decoration != Decoration::LinkageAttributes);
+        }
+        function.loc = cx.loc(Location { line: cx.location(function.loc).line, ..Location::default() });
+        Builder::rewrite_function(cx, module, func, |b, inst| {
+            if let Err(fault) = simplify(b, inst) {
+                faults.report(Site::Inst(func, inst), fault);
+            }
+        });
+    }
+    let used = used_items(cx, module, &calls);
+    module.retain_items(cx, |item| {
+        item.func().map_or_else(|| used.contains(&item), |func| calls.reaches(func))
+    });
+    faults.check(cx, module)
+}
+
+fn simplify(b: &mut Builder<'_>, inst: Inst) -> Result<(), Diagnostic> {
+    b.loc = b.cx.loc(Location { line: b.cx.location(b.loc).line, ..Location::default() });
+    b.function_mut()[inst].loc = b.loc;
+    match (b.function()[inst].op.spv(), b.function().operands(inst)) {
+        (Some(Op::LifetimeStart | Op::LifetimeStop), _) => b.remove(inst),
+        (Some(Op::GenericCastToPtrExplicit), &[Operand::Value(ptr), Operand::Literal(class)]) => {
+            if class_behind(b, ptr)? as u32 == class {
+                b.function_mut().rewrite(inst, Op::GenericCastToPtr, &[ptr.into()]);
+            } else {
+                b.replace(inst, b.cx.null(b.type_of(inst.into())).into());
+            }
+        }
+        (Some(Op::GenericPtrMemSemantics), &[Operand::Value(ptr)]) => {
+            let semantics = match class_behind(b, ptr)? {
+                StorageClass::Workgroup => MemorySemantics::WORKGROUP_MEMORY,
+                _ => MemorySemantics::CROSS_WORKGROUP_MEMORY,
+            };
+            b.replace(inst, b.u32(semantics.bits()));
+        }
+        _ if b.function().is_debug_info(inst) => b.remove(inst),
+        _ => {}
+    }
+    Ok(())
+}
+
+/// The class that a generic pointer was cast from.
+fn class_behind(b: &Builder<'_>, mut ptr: Value) -> Result<StorageClass, Diagnostic> {
+    // Dead code may go round in a circle.
+    for _ in 0..=b.function().inst_count() {
+        match b.cx.pointer_parts(b.type_of(ptr)) {
+            Some((StorageClass::Generic, _)) => {}
+            Some((class, _)) => return Ok(class),
+            None => break,
+        }
+        let constant = ptr.constant().filter(|&constant| b.cx[constant].op == Op::SpecConstantOp);
+        ptr = match (b.function().definition(ptr), constant.and_then(|it| b.cx[it].operands.get(1)?.value()))
+        {
+            (View::Unary { op: Op::PtrCastToGeneric | Op::Bitcast | Op::CopyObject, value }, _) => value,
+            (View::Chain { base, .. }, _) | (_, Some(base)) => base,
+            _ => break,
+        };
+    }
+    Err(Diagnostic::new("the address space of this generic pointer is not known here")
+        .with_note("`to_global`, `to_local`, `to_private` and `get_fence` need a pointer that is cast in the same function"))
+}
+
+/// The globals that the functions use, directly or through constants and initializers.
+fn used_items(cx: &Context, module: &Module, calls: &CallGraph) -> FxHashSet<Value> {
+    let mut pending: Vec<Value> = Vec::new();
+    for &func in calls.postorder() {
+        pending.extend(module[func].uses().filter(|value| value.inst().is_none()));
+    }
+    let mut used = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        let operands = match value.kind() {
+            ValueKind::Global(global) => &module[global].operands[..],
+            ValueKind::Const(constant) if cx[constant].holds(Traits::MODULE_ITEM) => {
+                &cx[constant].operands[..]
+            }
+            _ => continue,
+        };
+        if used.insert(value) {
+            pending.extend(operands.iter().filter_map(|operand| operand.value()));
+        }
+    }
+    used
+}
