@@ -2,5 +2,8 @@
 
 mod cases;
 mod files;
+mod handles;
+mod link;
 mod opt;
+mod retarget;
 mod support;

@@ -1,6 +1,7 @@
 //! The subcommands, each in a module of its own.
 
 mod legalize;
+mod link;
 mod print;
 mod roundtrip;
 mod verify;
@@ -10,6 +11,7 @@ use crate::report::Outcome;
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     Legalize(legalize::Legalize),
+    Link(link::Link),
     Print(print::Print),
     Roundtrip(roundtrip::Roundtrip),
     Verify(verify::Verify),
@@ -19,6 +21,7 @@ impl Command {
     pub(crate) fn run(&self) -> Outcome {
         match self {
             Self::Legalize(command) => command.run(),
+            Self::Link(command) => command.run(),
             Self::Print(command) => command.run(),
             Self::Roundtrip(command) => command.run(),
             Self::Verify(command) => command.run(),

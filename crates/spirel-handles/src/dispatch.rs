@@ -197,7 +197,7 @@ impl Consumer<'_> {
 }
 
 /// Emits an instruction again, with its decorations, on other operands.
-pub(crate) fn copy_with(b: &mut Builder<'_>, inst: Inst, operands: &[Operand]) -> Inst {
+fn copy_with(b: &mut Builder<'_>, inst: Inst, operands: &[Operand]) -> Inst {
     let original = b.function()[inst];
     let copy = b.emit(original.op, original.ty, operands);
     b.function_mut()[copy].attrs = original.attrs;

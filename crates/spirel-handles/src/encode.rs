@@ -170,6 +170,7 @@ fn remove_leftovers(function: &mut Function, plan: &Plan) {
     }
     function.drop_dangling_debug_info();
     function.sweep();
+    function.localize_sampled_images();
 }
 
 /// Vulkan forbids even an unused struct of handles. Whatever is still used is declared again by lifting.

@@ -12,14 +12,11 @@ mod dispatch;
 mod encode;
 mod flow;
 mod plan;
-mod sampled;
 mod sources;
 mod survey;
 
 use spirel_ir::{Context, Diagnostics, Func, Module};
 use spirel_layout::Layouts;
-
-pub use sampled::rejoin_sampled_images;
 
 /// Legalizes the handles of a structured module in the `qptr` form. Returns the functions that changed.
 ///

@@ -1,6 +1,5 @@
 //! Instructions that an older SPIR-V lacks, or allows fewer forms of.
 
-use spirel_handles::rejoin_sampled_images;
 use spirel_ir::spirv::{ImageOperands, LoopControl};
 use spirel_ir::{
     Builder, Function, Inst, MemoryOperands, Module, Op, Operand, Site, Type, TypeKind, Value, View,
@@ -13,16 +12,13 @@ impl Lowering<'_> {
     pub(crate) fn instructions(&mut self, module: &mut Module) {
         let mut twins = Twins::default();
         for func in module.func_order.clone() {
-            let blocks = module[func].block_count();
             self.loop_controls(&mut module[func]);
             Builder::rewrite_function(self.cx, module, func, |b, inst| {
                 if let Err((what, minor)) = self.instruction(b, &mut twins, inst) {
                     self.refuse(Site::Inst(func, inst), what, minor);
                 }
             });
-            if module[func].block_count() != blocks {
-                rejoin_sampled_images(self.cx, module, func);
-            }
+            module[func].localize_sampled_images();
         }
     }
 
@@ -142,7 +138,7 @@ fn has_two_masks(memory: &[Operand]) -> bool {
     MemoryOperands::of(memory).to_operands().len().max(1) < memory.len()
 }
 
-fn takes_image_operands(op: Op) -> bool {
+pub(crate) fn takes_image_operands(op: Op) -> bool {
     let within = |first: Op, last: Op| (first as u32..=last as u32).contains(&(op as u32));
     within(Op::ImageSampleImplicitLod, Op::ImageWrite)
         || within(Op::ImageSparseSampleImplicitLod, Op::ImageSparseDrefGather)

@@ -6,10 +6,11 @@
 mod declarations;
 mod forbidden;
 mod instructions;
+mod memory_model;
 mod modes;
 mod versions;
 
-use spirel_ir::{Context, Diagnostics, Faults, Module, Site, Target, Version, Vulkan};
+use spirel_ir::{Context, Diagnostics, Faults, Features, Module, Site, Target, Version, Vulkan};
 use spirel_layout::check_layouts;
 
 /// Drops the capabilities that Vulkan never allows where nothing uses them. Then, if the target
@@ -26,11 +27,12 @@ pub fn retarget(cx: &Context, module: &mut Module, target: &Target) -> Result<()
     lowering.forbidden(module);
     lowering.modes(module);
     if lowering.to < from {
+        lowering.memory_model(module);
         lowering.header(module);
         lowering.declarations(module);
         lowering.instructions(module);
     }
-    if vulkan == Vulkan::V1_0 && lowering.to < from {
+    if vulkan == Vulkan::V1_0 {
         lowering.strict_layouts(module, target);
     }
     lowering.faults.check(cx, module)
@@ -62,10 +64,10 @@ impl Lowering<'_> {
 
     /// Offsets never change, so those that lean on Vulkan 1.1's relaxed layout cannot go to 1.0.
     fn strict_layouts(&mut self, module: &Module, target: &Target) {
-        let findings = check_layouts(self.cx, module, target);
-        let relaxed = Target { vulkan: Some(Vulkan::V1_1), ..target.clone() };
-        if !findings.is_empty() && check_layouts(self.cx, module, &relaxed).is_empty() {
-            findings.into_iter().for_each(|finding| self.faults.report(Site::Module, finding));
+        for finding in check_layouts(self.cx, module, target) {
+            if finding.feature == Some(Features::RELAXED_BLOCK_LAYOUT) {
+                self.faults.report(Site::Module, finding);
+            }
         }
     }
 }

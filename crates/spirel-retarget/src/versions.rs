@@ -32,7 +32,7 @@ const ABSORBED: &[(u8, &str, &[Capability])] = &[
         &[StorageBuffer8BitAccess, UniformAndStorageBuffer8BitAccess, StoragePushConstant8],
     ),
     (5, "SPV_KHR_physical_storage_buffer", &[PhysicalStorageBufferAddresses]),
-    (5, MEMORY_MODEL, &[VulkanMemoryModel, VulkanMemoryModelDeviceScope]),
+    (5, crate::memory_model::EXTENSION, &[VulkanMemoryModel, VulkanMemoryModelDeviceScope]),
     (5, "SPV_EXT_shader_viewport_index_layer", &[ShaderViewportIndexLayerEXT]),
     (
         5,
@@ -60,21 +60,15 @@ const ABSORBED: &[(u8, &str, &[Capability])] = &[
     ),
 ];
 
-const MEMORY_MODEL: &str = "SPV_KHR_vulkan_memory_model";
-
 /// The extensions that need more than SPIR-V 1.0, with the minor version that they need.
 const RECENT_EXTENSIONS: &[(&str, u8)] = &[
-    (MEMORY_MODEL, 3),
-    ("SPV_KHR_cooperative_matrix", 3),
-    ("SPV_KHR_quad_control", 3),
-    ("SPV_KHR_subgroup_rotate", 3),
-    ("SPV_KHR_subgroup_uniform_control_flow", 3),
-    ("SPV_NV_shader_subgroup_partitioned", 3),
     ("SPV_QCOM_cooperative_matrix_conversion", 3),
     ("SPV_EXT_mesh_shader", 4),
     ("SPV_EXT_shader_invocation_reorder", 4),
     ("SPV_KHR_ray_tracing", 4),
     ("SPV_KHR_workgroup_memory_explicit_layout", 4),
+    ("SPV_NV_cluster_acceleration_structure", 4),
+    ("SPV_NV_linear_swept_spheres", 4),
     ("SPV_NV_shader_invocation_reorder", 4),
     ("SPV_QCOM_image_processing", 4),
     ("SPV_QCOM_image_processing2", 4),

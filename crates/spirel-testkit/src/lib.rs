@@ -27,6 +27,8 @@ pub use inputs::{find_modules, load_module};
 pub use job::{Buffer, BufferKind, Image, ImageKind, Job, Outcome, Texel};
 pub use kernel::{KernelArg, KernelJob};
 pub use shorthand::expand;
-pub use spirv_tools::{VULKAN, assemble, compile_glsl, disassemble, read_words, validate, validate_all};
+pub use spirv_tools::{
+    VULKAN, assemble, compile_glsl, disassemble, link_modules, read_words, validate, validate_all,
+};
 pub use tools::Tools;
 pub use vulkan::{Device, Draw};

@@ -30,6 +30,14 @@ pub fn compile_glsl(source: &str, stage: &str, flags: &str) -> Result<Vec<u32>> 
     words_of(&convert("glslang", &format!("-V {flags}"), &format!("in.{stage}"), source.as_bytes())?)
 }
 
+/// Runs `spirv-link`.
+pub fn link_modules(modules: &[impl AsRef<[u32]>], flags: &str) -> Result<Vec<u32>> {
+    let scratch = tempdir()?;
+    let names = write_all(modules, scratch.path())?;
+    run(tool("spirv-link", flags, scratch.path())?.args(names).args(["-o", "out"]))?;
+    read_words(scratch.path().join("out"))
+}
+
 /// Reads a binary module without changing its byte order.
 pub fn read_words(path: impl AsRef<Path>) -> Result<Vec<u32>> {
     let path = path.as_ref();
@@ -46,9 +54,7 @@ pub fn validate(words: &[u32], flags: &str) -> Result<()> {
 /// Validates many modules in one process, and gives a verdict for each.
 pub fn validate_all(modules: &[impl AsRef<[u32]>], flags: &str) -> Result<Vec<Result<()>>> {
     let scratch = tempdir()?;
-    for (index, words) in modules.iter().enumerate() {
-        fs::write(scratch.path().join(format!("{index}.spv")), bytemuck::cast_slice(words.as_ref()))?;
-    }
+    write_all(modules, scratch.path())?;
     let output = tool("spirv-val", flags, scratch.path())?.arg(".").output()?;
     let complaints = String::from_utf8_lossy(&output.stderr);
     // A validator that crashed, or rejected its flags, has cleared nobody.
@@ -57,6 +63,16 @@ pub fn validate_all(modules: &[impl AsRef<[u32]>], flags: &str) -> Result<Vec<Re
         |index| !output.status.success() && (!finished || complaints.contains(&format!("/{index}.spv:")));
     let verdict = |(index, words)| if suspected(index) { validate(words, flags) } else { Ok(()) };
     Ok(modules.iter().map(AsRef::as_ref).enumerate().map(verdict).collect())
+}
+
+/// Writes modules under their positions, and gives the names of their files.
+fn write_all(modules: &[impl AsRef<[u32]>], folder: &Path) -> Result<Vec<String>> {
+    let write = |(index, words): (usize, &[u32])| {
+        let name = format!("{index}.spv");
+        fs::write(folder.join(&name), bytemuck::cast_slice(words))?;
+        Ok(name)
+    };
+    modules.iter().map(AsRef::as_ref).enumerate().map(write).collect()
 }
 
 fn convert(name: &str, flags: &str, input_name: &str, input: &[u8]) -> Result<Vec<u8>> {

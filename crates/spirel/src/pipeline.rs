@@ -3,7 +3,7 @@
 use std::fmt;
 
 use spirel_ir::spirv::Capability;
-use spirel_ir::{Context, Diagnostics, Func, Module, Target};
+use spirel_ir::{Context, Diagnostics, Func, Function, Module, Target};
 use spirel_kernel::{Kernels, Reflection};
 use spirel_layout::Layouts;
 
@@ -120,12 +120,15 @@ impl<'a> Legalizer<'a> {
             Stage::Kernel => {
                 self.report.reflection = self.kernels.lower(cx, module, &mut self.layouts, target)?
             }
-            Stage::Handles => _ = spirel_handles::legalize_handles(cx, module, &mut self.layouts)?,
+            Stage::Handles => {
+                self.changed.extend(spirel_handles::legalize_handles(cx, module, &mut self.layouts)?)
+            }
             Stage::Prepare => {
                 self.changed.extend(spirel_opt::prepare(cx, module, &mut self.layouts, self.is_kernel))
             }
             Stage::CleanUp => spirel_opt::clean_up(cx, module, &self.changed),
             Stage::Retarget => {
+                module.funcs.values_mut().iter_mut().for_each(Function::localize_sampled_images);
                 spirel_retarget::retarget(cx, module, target)?;
                 module.update_interfaces(cx);
                 self.report.reflection.list_features(cx, module, target);
