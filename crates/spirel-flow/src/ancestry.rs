@@ -37,7 +37,8 @@ impl<K: Handle> Ancestry<K> {
         let above = self.0[parent];
         let landing = self.0[above.jump];
         let doubles = above.depth - landing.depth == landing.depth - self.0[landing.jump].depth;
-        self.0[node] = Link { parent, jump: if doubles { landing.jump } else { parent }, depth: above.depth + 1 };
+        self.0[node] =
+            Link { parent, jump: if doubles { landing.jump } else { parent }, depth: above.depth + 1 };
     }
 
     /// The highest ancestor up to which `holds` does, or else the node itself.

@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirel_ir::spirv::{Decoration, StorageClass};
 use spirel_ir::{
-    Attrs, Block, Cfg, Context, Dominators, Edges, Function, Global, GlobalData, Handle, Inst, Op, Opcode, Operand,
-    Operands, SideTable, Table, Traits, Type, TypeKind, Value, View,
+    Attrs, Block, Cfg, Context, Dominators, Edges, Function, Global, GlobalData, Handle, Inst, Op, Opcode,
+    Operand, Operands, SideTable, Table, Traits, Type, TypeKind, Value, View,
 };
 
 use self::memory::Variables;
@@ -29,17 +29,29 @@ type Incoming = SideTable<Block, SmallVec<[(Block, u32); 2]>>;
 
 /// Restores SSA form in a function whose executable graph was `before`. The paths that can run
 /// must visit the blocks of that graph as they did, and no instruction may have left its block.
-pub(crate) fn repair(cx: &Context, globals: &Table<Global, GlobalData>, function: &mut Function, before: &Cfg) {
+pub(crate) fn repair(
+    cx: &Context,
+    globals: &Table<Global, GlobalData>,
+    function: &mut Function,
+    before: &Cfg,
+) {
     let cfg = Cfg::of(function, Edges::Executable);
     let dominators = Dominators::of(&cfg);
     let mut incoming = Incoming::filled(function.block_count(), SmallVec::new());
     let mut homes = SideTable::filled(function.inst_count(), None);
     for block in function.blocks() {
-        (0..).zip(function[block].successors()).for_each(|(position, it)| incoming[it].push((block, position)));
-        function.insts(block).chain(function[block].params.iter().copied()).for_each(|it| homes[it] = Some(block));
+        (0..)
+            .zip(function[block].successors())
+            .for_each(|(position, it)| incoming[it].push((block, position)));
+        function
+            .insts(block)
+            .chain(function[block].params.iter().copied())
+            .for_each(|it| homes[it] = Some(block));
     }
     let mut variables = Variables::new(cx, globals);
-    let broken = broken_uses(cx, function, &cfg, |inst, block| homes[inst].is_none_or(|it| dominators.dominates(it, block)));
+    let broken = broken_uses(cx, function, &cfg, |inst, block| {
+        homes[inst].is_none_or(|it| dominators.dominates(it, block))
+    });
     if !broken.is_empty() {
         let mut repair = Repair {
             cx,
@@ -86,11 +98,18 @@ fn broken_uses(
         for user in body.drain(..) {
             for position in 0..function.operands(user).len() {
                 let used = function.operands(user).get(position).and_then(|operand| operand.value()?.inst());
-                let Some(inst) = used.filter(|&it| !reaches(it, block) || !function[it].op.is_live()) else { continue };
+                let Some(inst) = used.filter(|&it| !reaches(it, block) || !function[it].op.is_live()) else {
+                    continue;
+                };
                 let is_weak = matches!(function.view(user), View::Ext { set, .. } if set.is_debug_info());
-                match function[inst].ty.filter(|&ty| cx.kind(ty) != TypeKind::Void && function[inst].op.is_live()) {
+                match function[inst]
+                    .ty
+                    .filter(|&ty| cx.kind(ty) != TypeKind::Void && function[inst].op.is_live())
+                {
                     Some(_) if !is_weak => broken.push((block, Use::Operand(user, position), inst)),
-                    Some(ty) if !is_address_or_handle(cx, ty) => function.operands_mut(user)[position] = cx.undef(ty).into(),
+                    Some(ty) if !is_address_or_handle(cx, ty) => {
+                        function.operands_mut(user)[position] = cx.undef(ty).into()
+                    }
                     // Only instructions without meaning can use a void result.
                     _ => function.remove(user),
                 }
@@ -182,15 +201,21 @@ impl Repair<'_, '_> {
 
     fn is_better_recomputed(&self, inst: Inst) -> bool {
         let data = &self.function[inst];
-        let is_image_pointer = matches!(data.op.spv(), Some(Op::ImageTexelPointer | Op::UntypedImageTexelPointerEXT));
+        let is_image_pointer =
+            matches!(data.op.spv(), Some(Op::ImageTexelPointer | Op::UntypedImageTexelPointerEXT));
         if !is_image_pointer && !data.ty.is_some_and(|ty| is_address_or_handle(self.cx, ty)) {
             return data.op == Opcode::QTyped;
         }
         match self.function.view(inst) {
             View::Typed { .. } | View::Matrix { .. } | View::Chain { .. } => true,
-            View::Offset { .. } | View::Index { .. } | View::Element { .. } => self.root(inst.into()).is_some(),
+            View::Offset { .. } | View::Index { .. } | View::Element { .. } => {
+                self.root(inst.into()).is_some()
+            }
             View::Load { ptr, .. } => self.root(ptr).is_some_and(|root| self.is_descriptor(root)),
-            _ => is_image_pointer || matches!(data.op.spv(), Some(Op::SampledImage | Op::Image | Op::CopyObject)),
+            _ => {
+                is_image_pointer
+                    || matches!(data.op.spv(), Some(Op::SampledImage | Op::Image | Op::CopyObject))
+            }
         }
     }
 
@@ -303,7 +328,11 @@ impl Repair<'_, '_> {
         if self.variables.holds(inst) {
             return None;
         }
-        let limit = if self.variables.can_hold(self.type_of(inst)) { CHEAP_CARRY + self.allowance } else { usize::MAX };
+        let limit = if self.variables.can_hold(self.type_of(inst)) {
+            CHEAP_CARRY + self.allowance
+        } else {
+            usize::MAX
+        };
         let mut junctions = std::collections::BTreeMap::new();
         let (mut pending, mut cost) = (vec![last], 0);
         while let Some(junction) = pending.pop() {
@@ -316,9 +345,14 @@ impl Repair<'_, '_> {
                 self.allowance = 0;
                 return None;
             }
-            let supplies: Vec<Supply> = self.incoming[junction].iter().map(|it| self.supply(it.0, inst, home)).collect();
+            let supplies: Vec<Supply> =
+                self.incoming[junction].iter().map(|it| self.supply(it.0, inst, home)).collect();
             work::count(supplies.len());
-            pending.extend(supplies.iter().filter_map(|it| if let Supply::ParamOf(block) = *it { Some(block) } else { None }));
+            pending.extend(
+                supplies
+                    .iter()
+                    .filter_map(|it| if let Supply::ParamOf(block) = *it { Some(block) } else { None }),
+            );
             junctions.insert(position, (junction, supplies));
         }
         self.allowance = self.allowance.saturating_sub(cost.saturating_sub(CHEAP_CARRY));

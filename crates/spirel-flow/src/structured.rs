@@ -218,7 +218,8 @@ impl Walk<'_> {
             self.scopes[self.scope_of(case)].falls_to.filter(|_| self.marks[case.index()].role == Role::Case)
         };
         require(listed.iter().enumerate().all(|(position, &case)| {
-            let next = falls_to(case).and_then(|next| if Some(next) == unlisted { falls_to(next) } else { Some(next) });
+            let next = falls_to(case)
+                .and_then(|next| if Some(next) == unlisted { falls_to(next) } else { Some(next) });
             next.is_none_or(|next| listed.get(position + 1) == Some(&next))
         }))
     }
@@ -232,10 +233,14 @@ impl Walk<'_> {
             self.marks[block.index()].state = State::Open;
             let data = &self.function[block];
             if let Some(merge) = data.merge_targets().next() {
-                require(std::mem::replace(&mut self.marks[merge.index()].role, Role::Reserved) != Role::Reserved)?;
+                require(
+                    std::mem::replace(&mut self.marks[merge.index()].role, Role::Reserved) != Role::Reserved,
+                )?;
             }
             let is_behind = |target: &Block| self.marks[target.index()].state == State::Open;
-            require(data.successors().filter(is_behind).all(|target| self.function[target].loop_merge.is_some()))?;
+            require(
+                data.successors().filter(is_behind).all(|target| self.function[target].loop_merge.is_some()),
+            )?;
         }
         Some(())
     }

@@ -108,7 +108,8 @@ fn rebuild(cx: &Context, module: &mut Module, func: Func, merges: Merges) -> Res
     };
     let layout = Layout::of(function, &Tree::of(function, &graph, &loops, &hints));
     if layout.depth > MAX_NESTING {
-        let message = format!("control flow would nest {} deep, and SPIR-V allows {MAX_NESTING}", layout.depth);
+        let message =
+            format!("control flow would nest {} deep, and SPIR-V allows {MAX_NESTING}", layout.depth);
         return Err(Diagnostic::new(message).with_note("move inner loops or branches to another function"));
     }
     emit::emit(function, &layout, &hints, &mut router);

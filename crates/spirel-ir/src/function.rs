@@ -122,6 +122,14 @@ pub struct SelectionMerge {
     pub control: spirv::SelectionControl,
 }
 
+impl OperandList {
+    /// Whether it has no operands.
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+}
+
 impl Edge {
     /// An edge with arguments.
     pub fn new(target: Block, args: impl IntoIterator<Item = Value>) -> Self {

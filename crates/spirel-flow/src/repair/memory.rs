@@ -4,7 +4,9 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 use spirel_ir::spirv::StorageClass;
-use spirel_ir::{Attrs, Block, Context, Function, Global, GlobalData, Inst, Op, Table, Type, TypeKind, Variable};
+use spirel_ir::{
+    Attrs, Block, Context, Function, Global, GlobalData, Inst, Op, Table, Type, TypeKind, Variable,
+};
 
 /// The most predecessors that the words of one `OpPhi` can list.
 const MAX_PHI_EDGES: usize = (u16::MAX as usize - 3) / 2;
@@ -44,7 +46,12 @@ impl<'a> Variables<'a> {
     }
 
     /// Passes the arguments of a block through variables, if it has more edges than a phi can list.
-    pub(super) fn replace_overlong_phis(&self, function: &mut Function, block: Block, incoming: &[(Block, u32)]) {
+    pub(super) fn replace_overlong_phis(
+        &self,
+        function: &mut Function,
+        block: Block,
+        incoming: &[(Block, u32)],
+    ) {
         if incoming.len() <= MAX_PHI_EDGES {
             return;
         }
@@ -73,6 +80,10 @@ impl<'a> Variables<'a> {
         });
         let ty = function[inst].ty.expect("a value has a type");
         let variable = Variable::new(self.cx, StorageClass::Function, ty);
-        function.add_variable(&if is_qptr_form { variable.untyped(Attrs::NONE) } else { variable.typed(Attrs::NONE) })
+        function.add_variable(&if is_qptr_form {
+            variable.untyped(Attrs::NONE)
+        } else {
+            variable.typed(Attrs::NONE)
+        })
     }
 }

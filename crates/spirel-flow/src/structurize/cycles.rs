@@ -28,7 +28,12 @@ pub(super) fn free_entry(function: &mut Function) {
 
 /// Gives each cycle with several entries a hub as its header. Copying blocks instead can take
 /// exponential space, and would part the invocations at a barrier.
-pub(super) fn join_entries(function: &mut Function, graph: &Graph, hints: &mut Hints, router: &mut Router) -> bool {
+pub(super) fn join_entries(
+    function: &mut Function,
+    graph: &Graph,
+    hints: &mut Hints,
+    router: &mut Router,
+) -> bool {
     let is_irreducible = |block| graph.entries(block).any(|source| graph.retreats(source, block));
     if !graph.blocks().any(is_irreducible) {
         return false;
@@ -72,7 +77,12 @@ fn tangles(graph: &Graph) -> SideTable<Block, Option<Block>> {
 
 /// Joins the back edges of each unannotated loop. The hub becomes a merge block, which, unlike a
 /// continue target, is sure to bring the invocations together for the next iteration.
-pub(super) fn join_back_edges(function: &mut Function, graph: &Graph, hints: &Hints, router: &mut Router) -> bool {
+pub(super) fn join_back_edges(
+    function: &mut Function,
+    graph: &Graph,
+    hints: &Hints,
+    router: &mut Router,
+) -> bool {
     let mut has_several = SideTable::filled(graph.cfg.block_count(), false);
     for block in graph.blocks() {
         has_several[block] = !hints.of(block).is_loop && graph.latches(block).nth(1).is_some();

@@ -14,7 +14,8 @@ use super::route::{Bundle, Exit, Label, Port, Router, jump, new_block};
 pub(super) fn emit(function: &mut Function, layout: &Layout, hints: &Hints, router: &mut Router) {
     let entry = layout.block_at(0);
     let (order, open) = (Vec::with_capacity(layout.steps.len()), Vec::new());
-    let mut emitter = Emitter { function, layout, hints, router, order, open, entered: entry, last_merge: None };
+    let mut emitter =
+        Emitter { function, layout, hints, router, order, open, entered: entry, last_merge: None };
     for (label, (&step, &end)) in (0..).zip(layout.steps.iter().zip(&layout.ends)) {
         match step {
             Step::Enter(block) => emitter.enter(block),
@@ -222,7 +223,8 @@ impl Emitter<'_, '_> {
     }
 
     fn merge(&mut self, label: Label, then: Then, end: Label) {
-        let Construct { header, control, merge: port, continue_target, .. } = self.open.pop().expect("a construct");
+        let Construct { header, control, merge: port, continue_target, .. } =
+            self.open.pop().expect("a construct");
         let merge = match (then, port.target_count()) {
             (_, 0) => {
                 let block = self.append_block();
@@ -269,7 +271,8 @@ impl Emitter<'_, '_> {
                 self.send((block, 1), bundle);
             }
             Then::Dispatch => {
-                let rest = self.router.switch(self.function, block, &mut bundle, end, |it| layout.block_at(it));
+                let rest =
+                    self.router.switch(self.function, block, &mut bundle, end, |it| layout.block_at(it));
                 self.open(end, SelectionControl::NONE);
                 if let Some(position) = rest {
                     self.send((block, position), bundle);

@@ -38,7 +38,8 @@ impl Hints {
             let hint = &mut hints.0[block];
             if let Some(selection) = function[block].selection_merge.take().filter(|_| chooses) {
                 hint.merge = live(selection.merge);
-                hint.selection = Some(selection.control).filter(|it| merges == Merges::Binding || !it.is_empty());
+                hint.selection =
+                    Some(selection.control).filter(|it| merges == Merges::Binding || !it.is_empty());
             }
             if let Some(annotation) = function[block].loop_merge.take() {
                 hint.merge = live(annotation.merge);

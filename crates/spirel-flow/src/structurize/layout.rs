@@ -57,7 +57,10 @@ pub(super) struct Place {
 #[derive(Clone, Copy)]
 enum Task {
     Emit(Step),
-    Start { node: Node, is_direct: bool },
+    Start {
+        node: Node,
+        is_direct: bool,
+    },
     /// A node whose block has been entered.
     Resume(Node),
 }

@@ -31,7 +31,9 @@ impl Loops {
         for header in graph.blocks().rev() {
             pending.extend(graph.latches(header));
             loops.0[header].is_header = !pending.is_empty() || hints.of(header).is_loop;
-            while let Some((_, block)) = declared.pop_if(|(position, _)| graph.cfg.position(header) == *position) {
+            while let Some((_, block)) =
+                declared.pop_if(|(position, _)| graph.cfg.position(header) == *position)
+            {
                 pending.push(block);
             }
             while let Some(block) = pending.pop() {
@@ -92,18 +94,22 @@ fn declared_members(graph: &Graph, hints: &mut Hints) -> Vec<(Option<usize>, Blo
     for block in graph.blocks() {
         let Some(hint) = graph.dominators.parent(block).map(|parent| hints.of(parent)) else { continue };
         let comes_from_merge = |source| graph.sibling_above(source, block).is_some_and(|it| follows_loop[it]);
-        follows_loop[block] = hint.is_loop && (hint.merge == Some(block) || graph.entries(block).any(comes_from_merge));
+        follows_loop[block] =
+            hint.is_loop && (hint.merge == Some(block) || graph.entries(block).any(comes_from_merge));
     }
     let mut around: SideTable<Block, Option<Block>> = SideTable::filled(graph.cfg.block_count(), None);
     let mut members = Vec::new();
     for block in graph.blocks() {
         if let Some(merge) = hints.of(block).merge.filter(|_| hints.of(block).is_loop)
-            && graph.latches(block).any(|latch| graph.sibling_above(latch, merge).is_some_and(|it| follows_loop[it]))
+            && graph
+                .latches(block)
+                .any(|latch| graph.sibling_above(latch, merge).is_some_and(|it| follows_loop[it]))
         {
             hints.forget(block);
         }
         let Some(parent) = graph.dominators.parent(block) else { continue };
-        around[block] = if hints.of(parent).is_loop && !follows_loop[block] { Some(parent) } else { around[parent] };
+        around[block] =
+            if hints.of(parent).is_loop && !follows_loop[block] { Some(parent) } else { around[parent] };
         members.extend(around[block].map(|header| (graph.cfg.position(header), block)));
     }
     members.sort_unstable_by_key(|&(position, block)| (position, block.index()));

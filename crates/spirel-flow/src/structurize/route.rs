@@ -144,7 +144,13 @@ impl Port {
 
 impl<'a> Router<'a> {
     pub(super) fn new(cx: &'a Context) -> Self {
-        Self { cx, slot_types: Vec::new(), shared: FxHashMap::default(), slots: FxHashMap::default(), unshared: 0 }
+        Self {
+            cx,
+            slot_types: Vec::new(),
+            shared: FxHashMap::default(),
+            slots: FxHashMap::default(),
+            unshared: 0,
+        }
     }
 
     /// Starts an edge on its way.
@@ -165,7 +171,9 @@ impl<'a> Router<'a> {
         for &param in params {
             let ty = function[param].ty.expect("a block parameter has a type");
             let mut slot = self.slot_types.len();
-            if self.cx[ty].holds(Traits::QPTR | Traits::LOGICAL_POINTER | Traits::OPAQUE) && self.unshared < UNSHARED_SLOTS {
+            if self.cx[ty].holds(Traits::QPTR | Traits::LOGICAL_POINTER | Traits::OPAQUE)
+                && self.unshared < UNSHARED_SLOTS
+            {
                 self.unshared += 1;
             } else {
                 let count = counts.entry(ty).and_modify(|count| *count += 1).or_default();
@@ -209,8 +217,13 @@ impl<'a> Router<'a> {
         let nearest = Selector::Known(*labels.first().expect("a port with edges"));
         let selector = if arrivals.iter().all(|it| it.selector == arrivals[0].selector) {
             arrivals[0].selector
-        } else if forks && labels.len() == 2 && arrivals.iter().all(|it| matches!(it.selector, Selector::Known(_))) {
-            Selector::IsNearer(add_param(self.cx.bool_type(), &|it| self.cx.bool(it.selector == nearest).into()))
+        } else if forks
+            && labels.len() == 2
+            && arrivals.iter().all(|it| matches!(it.selector, Selector::Known(_)))
+        {
+            Selector::IsNearer(add_param(self.cx.bool_type(), &|it| {
+                self.cx.bool(it.selector == nearest).into()
+            }))
         } else {
             Selector::Number(add_param(self.cx.u32_type(), &|it| self.number(it.selector)))
         };
@@ -225,7 +238,8 @@ impl<'a> Router<'a> {
         let merge = |(mut cargo, varies): (Cargo, bool)| {
             if varies {
                 let ty = self.slot_types[cargo.slot];
-                let argument = |it: &Arrival| find(&it.cargo, cargo.slot).unwrap_or_else(|| self.cx.undef(ty).into());
+                let argument =
+                    |it: &Arrival| find(&it.cargo, cargo.slot).unwrap_or_else(|| self.cx.undef(ty).into());
                 cargo.value = add_param(ty, &argument);
             }
             cargo
@@ -244,7 +258,14 @@ impl<'a> Router<'a> {
 
     /// Ends an empty block with a branch that takes `edge` if `label` is meant, and removes the
     /// label from the bundle. The second edge is left for the rest.
-    pub(super) fn fork(&self, function: &mut Function, block: Block, bundle: &mut Bundle, label: Label, edge: Edge) {
+    pub(super) fn fork(
+        &self,
+        function: &mut Function,
+        block: Block,
+        bundle: &mut Bundle,
+        label: Label,
+        edge: Edge,
+    ) {
         let condition = if let Selector::IsNearer(condition) = bundle.selector {
             condition
         } else {

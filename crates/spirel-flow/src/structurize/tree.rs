@@ -99,7 +99,8 @@ impl<'a> Tree<'a> {
     /// Whether one side of a node's branch has to run off the end of the node's subtree.
     pub(super) fn falls_out(&self, node: Node, target: Block, is_arm: bool) -> bool {
         let data = &self.nodes[node];
-        let join = data.falls_into.map(|join| &self.nodes[join]).filter(|it| !it.is_wrapped && !data.is_wrapped);
+        let join =
+            data.falls_into.map(|join| &self.nodes[join]).filter(|it| !it.is_wrapped && !data.is_wrapped);
         join.into_iter().flat_map(|join| &join.inflow).any(|&(source, follower)| match is_arm {
             true => self.graph.dominators.dominates(target, source),
             false => source == data.block && self.nodes[follower].block == target,
@@ -123,7 +124,18 @@ impl<'a> Tree<'a> {
     fn add(&mut self, block: Block, kind: Kind, is_annotated: bool) -> Node {
         let (arms, followers, inflow) = Default::default();
         let (tier, weight, is_wrapped, falls_into) = (0, 1, false, None);
-        self.nodes.push(NodeData { block, kind, is_annotated, arms, followers, tier, weight, is_wrapped, inflow, falls_into })
+        self.nodes.push(NodeData {
+            block,
+            kind,
+            is_annotated,
+            arms,
+            followers,
+            tier,
+            weight,
+            is_wrapped,
+            inflow,
+            falls_into,
+        })
     }
 
     fn grow(&mut self, function: &Function, loops: &Loops, hints: &Hints) {
@@ -141,7 +153,8 @@ impl<'a> Tree<'a> {
                 continue;
             }
             let kept = || kept_continue_target(function, graph, loops, hints, block);
-            let whole_loop = loops.is_header(block).then(|| self.add(block, Kind::Loop(kept()), hint.is_loop));
+            let whole_loop =
+                loops.is_header(block).then(|| self.add(block, Kind::Loop(kept()), hint.is_loop));
             let is_annotated = hint.selection.is_some();
             node_of[block] = self.add(block, kind_of(function, block, is_annotated), is_annotated);
             let Some(above) = loops.above(block) else { continue };
@@ -193,7 +206,9 @@ impl<'a> Tree<'a> {
             _ => return,
         };
         let total: u32 = last_cases.iter().map(|&case| self.nodes[case].weight).sum();
-        if let Some(main) = self.heaviest(last_cases).filter(|&it| self.nodes[it].weight > SMALL_WEIGHT.max(total / 2)) {
+        if let Some(main) =
+            self.heaviest(last_cases).filter(|&it| self.nodes[it].weight > SMALL_WEIGHT.max(total / 2))
+        {
             self.move_to_end(node, main, tier + 1);
         }
     }
@@ -236,12 +251,15 @@ impl<'a> Tree<'a> {
             for (tier, follower) in (1..).zip(self.nodes[host].followers.clone()) {
                 self.nodes[follower].tier = tier;
             }
-            self.nodes[host].is_wrapped = !self.nodes[host].is_breakable() && !self.nodes[host].followers.is_empty();
+            self.nodes[host].is_wrapped =
+                !self.nodes[host].is_breakable() && !self.nodes[host].followers.is_empty();
         }
     }
 
     fn hand_over_followers(&mut self, node: Node, host: Node) {
-        if let Some(main) = self.heaviest(&self.nodes[node].arms).filter(|_| self.nodes[node].kind == Kind::Switch) {
+        if let Some(main) =
+            self.heaviest(&self.nodes[node].arms).filter(|_| self.nodes[node].kind == Kind::Switch)
+        {
             self.move_to_end(node, main, 1);
         }
         self.nodes[node].is_annotated = false;
@@ -264,9 +282,11 @@ impl<'a> Tree<'a> {
             arms_fall_into = Some(node);
             let sequel = self.sequel(node);
             if let Some(join) = falls_into.filter(|&join| !self.nodes[join].is_wrapped) {
-                let holds = |above: Node, source| self.graph.dominators.dominates(self.nodes[above].block, source);
+                let holds =
+                    |above: Node, source| self.graph.dominators.dominates(self.nodes[above].block, source);
                 let is_early = |source| holds(node, source) && !sequel.is_some_and(|it| holds(it, source));
-                self.nodes[join].is_wrapped = self.nodes[join].inflow.iter().any(|&(source, _)| is_early(source));
+                self.nodes[join].is_wrapped =
+                    self.nodes[join].inflow.iter().any(|&(source, _)| is_early(source));
             }
             if let Some(sequel) = sequel {
                 self.nodes[sequel].falls_into = falls_into;
@@ -291,7 +311,13 @@ fn kind_of(function: &Function, block: Block, is_annotated: bool) -> Kind {
 
 /// A loop's declared continue target, if that one block is a whole continue construct.
 /// Any other becomes a merge block at the end of the body.
-fn kept_continue_target(function: &Function, graph: &Graph, loops: &Loops, hints: &Hints, header: Block) -> Option<Block> {
+fn kept_continue_target(
+    function: &Function,
+    graph: &Graph,
+    loops: &Loops,
+    hints: &Hints,
+    header: Block,
+) -> Option<Block> {
     let target = hints.of(header).continue_target?;
     let is_whole = graph.latches(header).eq([target])
         && !loops.is_header(target)
