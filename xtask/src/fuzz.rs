@@ -71,7 +71,7 @@ fn write_shrunk(args: &Args, seed: u64, failure: &Failure, judges: Judges<'_>) -
     Ok(())
 }
 
-fn parse_seeds(text: &str) -> Result<Range<u64>> {
+pub(crate) fn parse_seeds(text: &str) -> Result<Range<u64>> {
     let number = |text: &str| text.parse::<u64>().with_context(|| format!("`{text}` is no seed"));
     match text.split_once("..") {
         Some((first, end)) => Ok(number(first)?..number(end)?),

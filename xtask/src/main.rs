@@ -11,6 +11,7 @@ mod dependencies;
 mod fuzz;
 mod package;
 mod roundtrip;
+mod structurize;
 mod test;
 mod with_tools;
 mod workspace;
@@ -35,6 +36,8 @@ enum Task {
     Package,
     /// Take valid modules to the IR and back, and check that nothing changed.
     Roundtrip(roundtrip::Args),
+    /// Structurize random graphs, or modules stripped of their merges, and judge the results.
+    Structurize(structurize::Args),
     /// Run every test, installing the outside tools if they are missing.
     Test(test::Args),
     /// Run a command with SPIRV-Tools, glslang and lavapipe in its environment.
@@ -50,6 +53,7 @@ fn main() -> anyhow::Result<()> {
         Task::Fuzz(args) => fuzz::run(&args),
         Task::Package => package::run(),
         Task::Roundtrip(args) => roundtrip::run(&args),
+        Task::Structurize(args) => structurize::run(&args),
         Task::Test(args) => test::run(&args),
         Task::WithTools(args) => with_tools::run(&args),
     }

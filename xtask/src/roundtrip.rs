@@ -10,7 +10,7 @@ use crate::compare::{Pointers, compare};
 use crate::{batch, workspace};
 
 /// The rules of `spirv-val`, strictest first. A result must meet the first that its input does.
-const RULES: [&str; 3] =
+pub(crate) const RULES: [&str; 3] =
     ["--target-env vulkan1.4", "--target-env vulkan1.4 --scalar-block-layout", NOT_VULKAN];
 const NOT_VULKAN: &str = "--scalar-block-layout";
 

@@ -232,7 +232,7 @@ impl Walk<'_> {
             }
             self.marks[block.index()].state = State::Open;
             let data = &self.function[block];
-            if let Some(merge) = data.merge_targets().next() {
+            for merge in data.merge_targets().filter(|&target| target != block) {
                 require(
                     std::mem::replace(&mut self.marks[merge.index()].role, Role::Reserved) != Role::Reserved,
                 )?;

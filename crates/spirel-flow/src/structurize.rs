@@ -30,7 +30,7 @@ use self::tree::Tree;
 use crate::repair::repair;
 use crate::structured::{MAX_NESTING, is_structured};
 
-/// Makes the control flow of every function structured.
+/// Makes the control flow of every function structured, and returns the functions that it changed.
 ///
 /// A function that already is structured is untouched. In any other, existing merges and controls
 /// stay and unreachable blocks go. In a Kernel module merges are only hints; see [`rebuild_merges`].
@@ -38,11 +38,13 @@ use crate::structured::{MAX_NESTING, is_structured};
 /// # Errors
 ///
 /// Fails if existing merges leave no way to stay within SPIR-V's limit on nesting.
-pub fn structurize(cx: &Context, module: &mut Module) -> Result<(), Diagnostics> {
+pub fn structurize(cx: &Context, module: &mut Module) -> Result<Vec<Func>, Diagnostics> {
+    let mut changed = Vec::new();
     if module.has_capability(Capability::Kernel) {
-        rebuild_merges(cx, module)?;
+        changed = rebuild_where(cx, module, Merges::Advisory, hints::keep_only_controls)?;
     }
-    rebuild_where(cx, module, Merges::Binding, |function| !is_structured(function))
+    changed.extend(rebuild_where(cx, module, Merges::Binding, |function| !is_structured(function))?);
+    Ok(changed)
 }
 
 /// Makes the control flow of one function structured, and tells whether that changed it.
@@ -67,7 +69,7 @@ pub fn structurize_function(cx: &Context, module: &mut Module, func: Func) -> Re
 ///
 /// As for [`structurize`].
 pub fn rebuild_merges(cx: &Context, module: &mut Module) -> Result<(), Diagnostics> {
-    rebuild_where(cx, module, Merges::Advisory, hints::keep_only_controls)
+    rebuild_where(cx, module, Merges::Advisory, hints::keep_only_controls).map(drop)
 }
 
 fn rebuild_where(
@@ -75,17 +77,16 @@ fn rebuild_where(
     module: &mut Module,
     merges: Merges,
     mut needs_it: impl FnMut(&mut Function) -> bool,
-) -> Result<(), Diagnostics> {
+) -> Result<Vec<Func>, Diagnostics> {
+    let changed: Vec<Func> =
+        module.func_order.iter().copied().filter(|&func| needs_it(&mut module.funcs[func])).collect();
     let mut faults = Faults::default();
-    for position in 0..module.func_order.len() {
-        let func = module.func_order[position];
-        if needs_it(&mut module[func])
-            && let Err(fault) = rebuild(cx, module, func, merges)
-        {
+    for &func in &changed {
+        if let Err(fault) = rebuild(cx, module, func, merges) {
             faults.report(Site::Func(func), fault);
         }
     }
-    faults.check(cx, module)
+    faults.check(cx, module).map(|()| changed)
 }
 
 fn rebuild(cx: &Context, module: &mut Module, func: Func, merges: Merges) -> Result<(), Diagnostic> {

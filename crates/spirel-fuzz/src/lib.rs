@@ -13,6 +13,7 @@
 mod check;
 mod file;
 mod generate;
+pub mod graphs;
 mod shrink;
 mod summary;
 

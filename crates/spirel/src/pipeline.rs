@@ -32,6 +32,8 @@ pub enum Stage {
     Kernel,
     /// Inlines calls and promotes locals where that removes illegal uses of pointers.
     Prepare,
+    /// Gives control flow the constructs that Vulkan demands.
+    Structurize,
     /// Makes choices and copies of images and samplers legal.
     Handles,
     /// Simplifies the functions that earlier stages changed.
@@ -48,6 +50,7 @@ impl Stage {
         Self::QptrLower,
         Self::Kernel,
         Self::Prepare,
+        Self::Structurize,
         Self::Handles,
         Self::CleanUp,
         Self::Retarget,
@@ -62,6 +65,7 @@ impl Stage {
             Self::Kernel => "kernel",
             Self::Handles => "handles",
             Self::Prepare => "prepare",
+            Self::Structurize => "structurize",
             Self::CleanUp => "clean-up",
             Self::Retarget => "retarget",
         }
@@ -126,6 +130,7 @@ impl<'a> Legalizer<'a> {
             Stage::Prepare => {
                 self.changed.extend(spirel_opt::prepare(cx, module, &mut self.layouts, self.is_kernel))
             }
+            Stage::Structurize => self.changed.extend(spirel_flow::structurize(cx, module)?),
             Stage::CleanUp => spirel_opt::clean_up(cx, module, &self.changed),
             Stage::Retarget => {
                 module.funcs.values_mut().iter_mut().for_each(Function::localize_sampled_images);

@@ -10,6 +10,7 @@ impl Stage {
     pub fn promises(self) -> Promises {
         let mut promises = Promises::empty();
         promises.set(Promises::UNTYPED, (Self::QptrLower..Self::CleanUp).contains(&self));
+        promises.set(Promises::STRUCTURED, self >= Self::Structurize);
         promises
     }
 
