@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::panic;
 use std::path::PathBuf;
+use std::{fs, panic};
 
 use anyhow::{Context as _, Result, ensure};
 use indicatif::ParallelProgressIterator;
@@ -66,7 +66,8 @@ fn write_shrunk(args: &Args, seed: u64, failure: &Failure, judges: Judges<'_>) -
     let fails_alike = |case: &Case| case.judge(&cx, judges).err().filter(|it| it.cause == failure.cause);
     let small = shrink(&cx, generate(&cx, seed), |case| fails_alike(case).is_some());
     let path = args.out.join(format!("seed-{seed}.spirel"));
-    small.save(&cx, &path)?;
+    fs::create_dir_all(&args.out)?;
+    fs::write(&path, small.file_test(&cx))?;
     println!("{}: {}", path.display(), fails_alike(&small).as_ref().unwrap_or(failure));
     Ok(())
 }

@@ -1,69 +1,51 @@
-//! A case as files: its module in the text form, under a comment with the options of
-//! `spirel legalize` that give its target, and beside that its job as JSON.
+//! A case as a file test, in the format that `tests/files/README.md` describes.
 
-use std::fs;
-use std::path::Path;
+use std::fmt::Write;
 
-use anyhow::{Context as _, Result, bail};
-use spirel_ir::{Context, Features, Target, Vulkan};
-use spirel_testkit::Job;
+use spirel_ir::{Context, Target, Vulkan};
+use spirel_testkit::{BufferKind, Job};
 
 use crate::Case;
 
-const HEADING: &str = "// legalize";
-
 impl Case {
-    /// Writes the module to `path`, and the job with the buffers that it should leave beside it.
-    pub fn save(&self, cx: &Context, path: &Path) -> Result<()> {
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
-        fs::write(
-            path,
-            format!("{HEADING}{}\n{}", options(&self.target), spirel::text::print(cx, &self.module)),
-        )?;
+    /// The text of a file test that expects what the interpreter makes of the program.
+    pub fn file_test(&self, cx: &Context) -> String {
         let job = self.expecting_job(cx).unwrap_or_else(|_| self.job.clone());
-        Ok(fs::write(path.with_extension("json"), serde_json::to_string(&job)? + "\n")?)
-    }
-
-    /// Reads what [`Self::save`] wrote.
-    pub fn load(cx: &Context, path: &Path) -> Result<Self> {
-        let text = fs::read_to_string(path)?;
-        let options =
-            text.lines().find_map(|line| line.strip_prefix(HEADING)).context("it names no target")?;
-        let module = spirel::text::parse(cx, &path.to_string_lossy(), &text)?;
-        Ok(Self { module, job: Job::load(path.with_extension("json"))?, target: target(options)? })
+        let directives =
+            ["no snapshot".to_owned()].into_iter().chain(target(&self.target)).chain(inputs(&job));
+        let mut text = String::new();
+        directives.for_each(|line| writeln!(text, "//! {line}").expect("a string takes any text"));
+        text + &spirel::text::print(cx, &self.module)
     }
 }
 
-fn options(target: &Target) -> String {
+fn target(target: &Target) -> Option<String> {
     let (layout, usual) = (target.layout, Target::default().layout);
     let vulkan = Vulkan::NAMES.iter().find(|(vulkan, _)| Some(*vulkan) == target.vulkan);
     let settings = [
-        vulkan.map(|(_, name)| format!(" --target={name}")),
-        target.single_view.then(|| " --single-view".to_owned()),
-        (layout.pointer_size != usual.pointer_size)
-            .then(|| format!(" --pointer-size={}", layout.pointer_size)),
-        (layout.bool_size != usual.bool_size).then(|| format!(" --bool-size={}", layout.bool_size)),
+        vulkan.map(|&(_, name)| name.to_owned()),
+        target.single_view.then(|| "single-view".to_owned()),
+        (layout.pointer_size != usual.pointer_size).then(|| format!("pointer-size {}", layout.pointer_size)),
+        (layout.bool_size != usual.bool_size).then(|| format!("bool-size {}", layout.bool_size)),
     ];
-    settings
-        .into_iter()
-        .flatten()
-        .chain(target.features.names().map(|name| format!(" --feature={name}")))
-        .collect()
+    let options: Vec<_> =
+        settings.into_iter().flatten().chain(target.features.names().map(String::from)).collect();
+    (!options.is_empty()).then(|| format!("target: {}", options.join(", ")))
 }
 
-fn target(options: &str) -> Result<Target> {
-    let mut target = Target::default();
-    for option in options.split_whitespace() {
-        match option.split_once('=').unwrap_or((option, "")) {
-            ("--target", name) if let Some(&(vulkan, _)) = Vulkan::NAMES.iter().find(|it| it.1 == name) => {
-                target.vulkan = Some(vulkan);
-            }
-            ("--feature", name) if let Some(feature) = Features::named(name) => target.features |= feature,
-            ("--single-view", "") => target.single_view = true,
-            ("--pointer-size", bytes) => target.layout.pointer_size = bytes.parse()?,
-            ("--bool-size", bytes) => target.layout.bool_size = bytes.parse()?,
-            _ => bail!("`{option}` is no option of a target"),
-        }
+fn inputs(job: &Job) -> Vec<String> {
+    let words = |words: &[u32]| words.iter().map(|word| format!(" {word:#x}")).collect::<Vec<_>>().concat();
+    let mut lines = Vec::new();
+    for buffer in &job.buffers {
+        let (binding, data) = (buffer.binding, words(&buffer.data));
+        lines.push(match (buffer.kind, &buffer.expect) {
+            (BufferKind::Uniform, _) => format!("uniform {binding}:{data}"),
+            (_, Some(expect)) => format!("buffer {binding}:{data} =>{}", words(expect)),
+            (_, None) => format!("buffer {binding}:{data}"),
+        });
     }
-    Ok(target)
+    lines.extend((!job.push.is_empty()).then(|| format!("push:{}", words(&job.push))));
+    lines.extend(job.spec.iter().map(|(id, word)| format!("spec {id}: {word}")));
+    lines.extend((job.groups != [1; 3]).then(|| format!("groups: {} 1 1", job.groups[0])));
+    lines
 }

@@ -9,8 +9,10 @@
 
 mod accesses;
 mod body;
+mod buffers;
 mod calls;
 mod contract;
+mod disguises;
 mod flow;
 mod idioms;
 mod objects;
@@ -48,9 +50,15 @@ pub fn generate(cx: &Context, seed: u64) -> Case {
         checksum: None,
         rng,
     };
-    let names = if program.one_in(6) { &["main", "other"][..] } else { &["main"] };
+    let names = program.pick(&[
+        &["main"][..],
+        &["main"],
+        &["main"],
+        &["main"],
+        &["main", "other"],
+        &["other", "main"],
+    ]);
     names.iter().for_each(|name| program.entry_point(&mut module, name));
-    program.job.entry = program.pick(names).to_owned();
     module.update_interfaces(cx);
     Case { module, job: program.job, target }
 }
@@ -86,6 +94,7 @@ bitflags::bitflags! {
         /// Merge annotations on only some constructs.
         const FEW_MERGES = 1 << 22;
         const VULKAN_MEMORY = 1 << 23;
+        const LINES = 1 << 24;
 
         const RARE = Self::UNTYPED.bits() | Self::NARROW_BUFFERS.bits() | Self::GOTO.bits()
             | Self::FEW_MERGES.bits() | Self::VULKAN_MEMORY.bits();
@@ -121,7 +130,7 @@ impl Program<'_> {
     fn entry_point(&mut self, module: &mut Module, name: &str) {
         let cx = self.cx;
         let func = module.add_func(Function::define(cx, cx.void_type(), &[]));
-        self.fuel = self.pick(&[1, 2, 4, 8, 12, 24]);
+        self.fuel = if self.one_in(40) { 64 } else { self.pick(&[1, 2, 4, 8, 12, 24]) };
         let mut body = Body::new(Builder::new(cx, module, func), self, 0);
         body.whole_entry_point();
         body.b.ret(None);

@@ -47,7 +47,7 @@ pub fn shrink(cx: &Context, case: Case, mut is_interesting: impl FnMut(&Case) ->
     }
 }
 
-const SIMPLER_SETTINGS: [fn(&mut Case); 8] = [
+const SIMPLER_SETTINGS: [fn(&mut Case); 9] = [
     |case| case.target.vulkan = None,
     |case| case.target.features = Features::empty(),
     |case| case.target.single_view = false,
@@ -55,8 +55,14 @@ const SIMPLER_SETTINGS: [fn(&mut Case); 8] = [
     |case| case.job.groups = [1; 3],
     |case| case.module.execution_modes.iter_mut().for_each(|mode| mode.args[0] = Operand::Literal(1)),
     |case| case.module.entry_points.truncate(1),
-    |case| case.module.entry_points.reverse(),
+    |case| _ = case.module.entry_points.drain(..case.module.entry_points.len() - 1),
+    |case| case.module.funcs.values_mut().iter_mut().for_each(forget_lines),
 ];
+
+fn forget_lines(function: &mut Function) {
+    let insts: Vec<_> = function.all_insts().map(|(inst, _)| inst).collect();
+    insts.into_iter().for_each(|inst| function[inst].loc = None);
+}
 
 #[derive(Clone, Copy, Debug)]
 enum Edit {

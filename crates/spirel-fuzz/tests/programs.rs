@@ -31,16 +31,3 @@ fn shrinking_leaves_little_but_what_is_interesting() {
         assert!(is_interesting(&small) && ops(&small).len() < 20, "{:?}", ops(&small));
     }
 }
-
-#[test]
-fn a_case_survives_its_files() {
-    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("case.spirel");
-    for seed in 0..30 {
-        let cx = Context::new();
-        let case = generate(&cx, seed);
-        case.save(&cx, &path).unwrap();
-        let loaded = Case::load(&cx, &path).unwrap();
-        assert_eq!(loaded.target, case.target);
-        loaded.job.check(&loaded.expected(&cx).unwrap()).unwrap();
-    }
-}

@@ -1,14 +1,12 @@
 //! Statements that load, store, copy and compare.
 
-use spirel_ir::spirv::{MemoryAccess, Scope, StorageClass};
-use spirel_ir::{Op, Operand, Value, Version};
+use spirel_ir::spirv::{GlslStd450Op, MemoryAccess, Scope, StorageClass};
+use spirel_ir::{ExtSet, Op, Operand, Value, Version};
 
 use super::Uses;
 use super::body::{Body, Pointer, Typed};
 use super::contract::{Contract, Index};
 use super::types::{Packing, Ty};
-
-const UNALIGNED: &[Operand] = &[Operand::Literal(MemoryAccess::ALIGNED.bits()), Operand::Literal(1)];
 
 impl Body<'_, '_> {
     pub(super) fn any_access(&mut self) -> Option<()> {
@@ -53,7 +51,7 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn load(&mut self, Pointer { value, to }: &Pointer) -> Typed {
-        Typed { value: self.b.load(to.pointee.ir, *value, memory(&[to])), ty: to.pointee.clone() }
+        Typed { value: self.b.load(to.pointee.ir, *value, &memory(&[to])), ty: to.pointee.clone() }
     }
 
     /// Stores a new value to the whole pointee.
@@ -66,7 +64,7 @@ impl Body<'_, '_> {
             });
         }
         let value = self.value(&to.pointee, to.writes_tame)?;
-        self.b.store(pointer.value, value, memory(&[to]));
+        self.b.store(pointer.value, value, &memory(&[to]));
         Some(())
     }
 
@@ -117,13 +115,13 @@ impl Body<'_, '_> {
         let is_untyped = self.program.is_untyped(to.to.class) || self.program.is_untyped(from.to.class);
         let is_same = to.to.pointee == from.to.pointee;
         if !is_untyped && !self.program.one_in(3) {
-            let operands = [&[to.value.into(), from.value.into()], memory(&[&to.to, &from.to])].concat();
+            let operands = [&[to.value.into(), from.value.into()][..], &memory(&[&to.to, &from.to])].concat();
             self.b.emit(Op::CopyMemory, None, &operands);
         } else if is_same || self.b.module.version >= Version(1, 4) {
             let loaded = self.load(&from).value;
             let value =
                 if is_same { loaded } else { self.b.op(Op::CopyLogical, to.to.pointee.ir, &[loaded]) };
-            self.b.store(to.value, value, memory(&[&to.to]));
+            self.b.store(to.value, value, &memory(&[&to.to]));
         }
         self.read_some(&to);
         Some(())
@@ -153,7 +151,7 @@ impl Body<'_, '_> {
 
     fn copy_sized(&mut self, to: &Pointer, from: &Pointer, size: Value) {
         let operands =
-            [&[to.value.into(), from.value.into(), size.into()], memory(&[&to.to, &from.to])].concat();
+            [&[to.value.into(), from.value.into(), size.into()][..], &memory(&[&to.to, &from.to])].concat();
         self.b.emit(Op::CopyMemorySized, None, &operands);
     }
 
@@ -164,10 +162,20 @@ impl Body<'_, '_> {
             let cells = self.program.array(cell.clone(), size / cell.size, Packing::Plain);
             let (to, from) = (self.cast(to, cells.clone()), self.cast(from, cells));
             let value = self.load(&from).value;
-            self.b.store(to.value, value, memory(&[&to.to]));
+            self.b.store(to.value, value, &memory(&[&to.to]));
         } else if size > 0 {
             self.copy_sized(to, from, self.b.u32(size));
         }
+    }
+
+    /// An extended instruction that stores through a pointer, which must therefore have its type.
+    pub(super) fn whole_part(&mut self) -> Option<()> {
+        let wanted = self.anywhere(self.program.float(4), true);
+        let (whole, number) = (self.pointer(&wanted)?, self.value(&wanted.pointee, true)?);
+        self.b.ext(ExtSet::GLSL, GlslStd450Op::Modf as u32, wanted.pointee.ir, &[number, whole.value]);
+        let value = self.load(&whole).value;
+        self.observe_scalar(value, 4);
+        Some(())
     }
 
     /// An atomic operation on a word that no other invocation touches.
@@ -211,9 +219,8 @@ impl Body<'_, '_> {
     }
 
     pub(super) fn select(&mut self) -> Option<()> {
-        let first = self.any_pointer()?;
-        let first = self.loosened(first);
-        let first = Typed { value: first.value, ty: self.program.pointer_to(first.to) };
+        let selects_composites = self.b.module.version >= Version(1, 4);
+        let first = Some(self.passenger()).filter(|it| selects_composites || !it.ty.is_composite())?;
         let (condition, second) = (self.condition(), self.value_like(&first));
         let value = self.b.select(condition, first.value, second);
         self.consume(Typed { value, ..first });
@@ -237,6 +244,8 @@ impl Body<'_, '_> {
 }
 
 /// The memory operands of an access through these pointers.
-fn memory(pointers: &[&Contract]) -> &'static [Operand] {
-    if pointers.iter().all(|to| to.align >= to.pointee.align) { &[] } else { UNALIGNED }
+fn memory(pointers: &[&Contract]) -> Vec<Operand> {
+    let lacking = pointers.iter().any(|to| to.align < to.pointee.align);
+    let align = pointers.iter().map(|to| to.align).min().filter(|_| lacking);
+    align.into_iter().flat_map(|align| [MemoryAccess::ALIGNED.bits(), align]).map(Operand::Literal).collect()
 }

@@ -1,7 +1,7 @@
 //! The state of one function while it is generated, and the choice of its statements.
 
 use spirel_ir::spirv::{BuiltIn, Decoration, StorageClass};
-use spirel_ir::{Attr, Builder, Global, Value, Variable};
+use spirel_ir::{Attr, Builder, Global, Line, Location, Value, Variable};
 
 use super::contract::Contract;
 use super::flow::Exit;
@@ -93,6 +93,8 @@ impl<'a, 'cx> Body<'a, 'cx> {
             (Uses::ATOMICS, Self::count_together),
             (Uses::WORKGROUP, Self::exchange),
             (Uses::FLOATS, Self::laid_out_matrix),
+            (Uses::FLOATS, Self::whole_part),
+            (Uses::CHOICES | Uses::DESCRIPTOR_ARRAYS, Self::length_of_either),
             (Uses::CALLS, Self::call),
             (Uses::CALLS, Self::call),
             (Uses::FLOW, Self::if_else),
@@ -102,6 +104,10 @@ impl<'a, 'cx> Body<'a, 'cx> {
             (Uses::FLOW | Uses::GOTO, Self::exit),
             (Uses::FLOW | Uses::GOTO, Self::irreducible_loop),
         ];
+        if self.program.has(Uses::LINES) {
+            let line = Line { file: self.b.cx.str("random"), line: self.program.fuel, column: 0 };
+            self.b.loc = self.b.cx.loc(Location { line: Some(line), ..Location::default() });
+        }
         self.program.fuel -= 1;
         self.program.pick_used(&choices)(self);
     }

@@ -91,7 +91,7 @@ impl<'cx> Body<'_, 'cx> {
     /// Its buffer is used legally and by nothing else, so no fault elsewhere can hide in it.
     fn define_checksum(&mut self) -> Func {
         let (cx, class, word) = (self.b.cx, StorageClass::StorageBuffer, self.b.cx.u32_type());
-        let block = self.program.block(&[(0, self.program.runtime_array(word, 4))], []);
+        let block = self.program.block(&[(0, self.program.runtime_array(word, 4))]);
         let attrs = self.program.bind(class, 1, 4 * self.program.invocations(), false);
         let sums = self.b.module.add_global(Variable::new(cx, class, block).typed(attrs));
         let (mut body, params) = self.callee(word, &[word]);

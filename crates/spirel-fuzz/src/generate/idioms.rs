@@ -169,7 +169,7 @@ impl Body<'_, '_> {
             false => self.program.array(word.clone(), 4, Packing::Std430),
         };
         let (block, attrs) =
-            (self.program.block(&[(0, declared.ir)], []), self.program.bind(class, 1, 16, false));
+            (self.program.block(&[(0, declared.ir)]), self.program.bind(class, 1, 16, false));
         let buffer = self.declare(Variable::new(self.b.cx, class, block), attrs);
         let value = self.chain_value(buffer, block, &[self.b.u32(0)], class, declared.ir);
         let whole = Pointer { value, to: Contract::whole(class, declared, false, 0) };
@@ -220,7 +220,7 @@ impl Body<'_, '_> {
             Attr::number(Decoration::MatrixStride, 16),
         ];
         let holder = cx.struct_type([matrix], cx.attrs(layout.map(|attr| attr.on_member(0))));
-        let block = self.program.block(&[(0, self.program.runtime_array(holder, 64))], []);
+        let block = self.program.block(&[(0, self.program.runtime_array(holder, 64))]);
         let attrs = self.program.bind(class, 1, 64 * self.program.invocations(), true);
         let buffer: Value = self.b.module.add_global(Variable::new(cx, class, block).typed(attrs)).into();
         let (zero, own) = (self.b.u32(0), self.built_in(BuiltIn::GlobalInvocationId));

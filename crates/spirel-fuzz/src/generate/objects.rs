@@ -1,8 +1,7 @@
-//! Fresh variables and buffers, initialized, and each invocation's share of them.
+//! Fresh objects of any storage class, initialized.
 
-use spirel_ir::spirv::{BuiltIn, Decoration, StorageClass};
-use spirel_ir::{Attr, Attrs, Global, GlobalData, Op, Operand, Type, Value, Variable};
-use spirel_testkit::Buffer;
+use spirel_ir::spirv::{BuiltIn, StorageClass};
+use spirel_ir::{Attrs, Global, GlobalData, Op, Operand, Value, Variable};
 
 use super::body::{Body, Pointer};
 use super::contract::Contract;
@@ -12,16 +11,16 @@ use super::{Program, Uses};
 /// A global that is initialized before the program starts, so that any function may use it.
 #[derive(Clone, Debug)]
 pub(super) struct Root {
-    global: Global,
+    pub(super) global: Global,
     /// The length of a descriptor array.
-    descriptors: Option<u32>,
-    share: Share,
+    pub(super) descriptors: Option<u32>,
+    pub(super) share: Share,
     pub(super) to: Contract,
 }
 
 /// The part of a global that one invocation may use.
 #[derive(Clone, Copy, Debug)]
-enum Share {
+pub(super) enum Share {
     Variable,
     /// The only member of a read-only block.
     Member,
@@ -62,35 +61,6 @@ impl Program<'_> {
             (Uses::READ_ONLY, StorageClass::PushConstant),
             (Uses::READ_ONLY | Uses::CASTS, StorageClass::Input),
         ])
-    }
-
-    /// A block whose members start at the given offsets.
-    pub(super) fn block(&self, members: &[(u32, Type)], more: impl IntoIterator<Item = Attr>) -> Type {
-        let offsets =
-            members.iter().enumerate().map(|(at, it)| Attr::number(Decoration::Offset, it.0).on_member(at));
-        let attrs = self.cx.attrs(offsets.chain([Attr::flag(Decoration::Block)]).chain(more));
-        self.cx.struct_type(members.iter().map(|&(_, ty)| ty), attrs)
-    }
-
-    pub(super) fn runtime_array(&self, element: Type, stride: u32) -> Type {
-        self.cx.array(element, None, self.cx.attrs([Attr::number(Decoration::ArrayStride, stride)]))
-    }
-
-    /// Binds `count` buffers of random words, and returns the decorations of their variable.
-    pub(super) fn bind(&mut self, class: StorageClass, count: u32, size: u32, tame: bool) -> Attrs {
-        let binding = self.job.buffers.last().map_or(0, |last| last.binding + 1);
-        for _ in 0..count {
-            // Uniform buffers are read in rows of 16 bytes.
-            let size = size.next_multiple_of(if class == StorageClass::Uniform { 16 } else { 4 });
-            let data: Vec<_> = (0..size / 4).map(|_| self.bits(tame) as u32).collect();
-            match class {
-                StorageClass::PushConstant => self.job.push = data,
-                StorageClass::Uniform => self.job.buffers.push(Buffer::uniform(binding, data)),
-                _ => self.job.buffers.push(Buffer::storage(binding, data)),
-            }
-        }
-        let place = [Attr::number(Decoration::DescriptorSet, 0), Attr::number(Decoration::Binding, binding)];
-        if class == StorageClass::PushConstant { Attrs::NONE } else { self.cx.attrs(place) }
     }
 }
 
@@ -170,124 +140,15 @@ impl Body<'_, '_> {
         let array = self.declare(Variable::new(cx, to.class, ty), Attrs::NONE);
         let (own, align) =
             (self.built_in(BuiltIn::LocalInvocationId), 1 << (to.align | to.after).trailing_zeros());
-        let value = self.chain_value(array, ty, &[own], to.class, to.pointee.ir);
+        let value = if self.program.sometimes(Uses::CASTS | Uses::STEPS, 3) {
+            let first = Pointer { value: self.cast_value(array, to.class, &to.pointee), to: to.clone() };
+            self.step_value(&first, own, to.after)
+        } else {
+            self.chain_value(array, ty, &[own], to.class, to.pointee.ir)
+        };
         let pointer = Pointer { value, to: Contract { align, ..to } };
         self.initialize(&pointer)?;
         Some((pointer, array))
-    }
-
-    fn buffer(&mut self, whole: &Contract) -> Option<Pointer> {
-        let (cx, class, program) = (self.b.cx, whole.class, &mut *self.program);
-        let is_storage = class == StorageClass::StorageBuffer;
-        let packing = if class == StorageClass::Uniform || program.one_in(8) {
-            Packing::Std140
-        } else {
-            Packing::Std430
-        };
-        let is_narrow = whole.pointee.holds(&|it| it.align < 4);
-        let ty = match program.twin(&whole.pointee, packing) {
-            Some(twin) if !is_narrow || (is_storage && program.has(Uses::NARROW_BUFFERS)) => twin,
-            _ => program.array(program.int(4), whole.after.div_ceil(4), packing),
-        };
-        if class == StorageClass::PushConstant && (ty.size > 128 || !program.job.push.is_empty()) {
-            return None;
-        }
-        let mut to = Contract {
-            raw: true,
-            writable: is_storage,
-            ..Contract::whole(class, ty.clone(), whole.reads_tame, 0)
-        };
-        let (block, size, share) = if is_storage {
-            self.storage_block(&mut to, packing)
-        } else {
-            (program.block(&[(0, ty.ir)], []), ty.size, Share::Member)
-        };
-        let is_array = class != StorageClass::PushConstant && !matches!(share, Share::Window { .. });
-        let descriptors = (is_array && self.program.sometimes(Uses::DESCRIPTOR_ARRAYS, 3)).then_some(2);
-        let declared = descriptors.map_or(block, |count| cx.array(block, Some(cx.u32(count)), Attrs::NONE));
-        let attrs = self.program.bind(class, descriptors.unwrap_or(1), size, whole.reads_tame);
-        let global = self.declare(Variable::new(cx, class, declared), attrs).global()?;
-        let root = Root { global, descriptors, share, to };
-        self.program.roots.push(root.clone());
-        Some(self.share_of(&root))
-    }
-
-    /// A block with a pointee for each invocation, and its size. `to` becomes true of one of them.
-    fn storage_block(&mut self, to: &mut Contract, packing: Packing) -> (Type, u32, Share) {
-        let (program, element) = (&mut *self.program, to.pointee.clone());
-        let (stride, count) = (program.stride(&element, packing), program.invocations());
-        let array = match program.one_in(4) {
-            true => program.array(element.clone(), count, packing).ir,
-            false => program.runtime_array(element.ir, stride),
-        };
-        if program.sometimes(Uses::CASTS | Uses::STEPS, 4) {
-            to.pointee = program.random_int();
-            let size = program.rng.u32(1..=stride.max(8)).max(to.pointee.size);
-            (to.after, to.align) = (size, 1 << (size | 16).trailing_zeros());
-            let word = program.pick(&[program.int(4), program.float(4)]);
-            let words = program.runtime_array(word.ir, 4);
-            return (program.block(&[(0, words)], []), size * count, Share::Window { size });
-        }
-        let start = if program.one_in(3) { program.placement(&element, packing).max(16) } else { 0 };
-        to.align = 1 << (stride | 16).trailing_zeros();
-        let members = [(0, program.int(4).ir), (start, array)];
-        let members = &members[usize::from(start == 0)..];
-        (
-            program.block(members, []),
-            start + stride * count,
-            Share::Element { member: members.len() as u32 - 1 },
-        )
-    }
-
-    /// The running invocation's share of a global.
-    pub(super) fn share_of(&mut self, root: &Root) -> Pointer {
-        let (cx, to) = (self.b.cx, root.to.clone());
-        let declared = self.b.module[root.global].variable(cx).expect("a root is a variable").pointee;
-        let mut indices: Vec<_> =
-            root.descriptors.map(|count| self.uniform_index(count)).into_iter().collect();
-        match root.share {
-            Share::Variable => return Pointer { value: root.global.into(), to },
-            Share::Member => indices.push(self.b.u32(0)),
-            Share::Element { member } => {
-                indices.extend([self.b.u32(member), self.built_in(BuiltIn::GlobalInvocationId)]);
-                self.observe_length(root, declared, member);
-            }
-            Share::Window { size } => {
-                let (start, own) = (
-                    self.cast_value(root.global.into(), to.class, &to.pointee),
-                    self.built_in(BuiltIn::GlobalInvocationId),
-                );
-                return Pointer {
-                    value: self.step_value(&Pointer { value: start, to: to.clone() }, own, size),
-                    to,
-                };
-            }
-        }
-        Pointer {
-            value: self.chain_value(root.global.into(), declared, &indices, to.class, to.pointee.ir),
-            to,
-        }
-    }
-
-    /// An index that all invocations of a workgroup agree on, as a descriptor's must be.
-    fn uniform_index(&mut self, count: u32) -> Value {
-        let start = self.b.u32(self.program.rng.u32(..count));
-        let group = if self.program.one_in(2) { self.built_in(BuiltIn::WorkgroupId) } else { self.b.u32(0) };
-        let index = self.b.add(group, start);
-        self.b.rem_by(index, count)
-    }
-
-    fn observe_length(&mut self, root: &Root, block: Type, member: u32) {
-        let cx = self.b.cx;
-        if root.descriptors.is_none() && cx[block].holds(spirel_ir::Traits::UNSIZED) && self.program.one_in(6)
-        {
-            let operands = [block.into(), root.global.into(), Operand::Literal(member)];
-            let length = match self.b.module[root.global].op == Op::Variable {
-                true => self.b.emit(Op::ArrayLength, Some(cx.u32_type()), &operands[1..]),
-                false => self.b.emit(Op::UntypedArrayLengthKHR, Some(cx.u32_type()), &operands),
-            };
-            self.observe(length.into());
-        }
     }
 
     /// Stores to every part of the pointee, and to its padding too if it is to be raw.

@@ -1,7 +1,7 @@
 //! Finding a pointer that meets a contract, and deriving one pointer from another.
 
 use spirel_ir::spirv::StorageClass;
-use spirel_ir::{Attrs, Op, Operand, Type, Value, Variable};
+use spirel_ir::{Op, Operand, Type, Value};
 
 use super::Uses;
 use super::body::{Body, Pointer};
@@ -299,29 +299,5 @@ impl Body<'_, '_> {
         };
         let declared = (unit.size != stride || program.is_untyped(*class)).then_some(stride);
         (self.b.bitcast(program.pointer_type(*class, unit.ir, declared), pointer.value), unit.ir)
-    }
-
-    /// A pointer as an integer, if the program does that and has an integer of the size.
-    pub(super) fn address(&mut self, pointer: Value) -> Option<Value> {
-        let size = self.program.layout.pointer_size;
-        let needs = if size == 8 { Uses::ADDRESSES | Uses::INT64 } else { Uses::ADDRESSES };
-        self.program.has(needs).then(|| self.b.op(Op::ConvertPtrToU, self.program.int(size).ir, &[pointer]))
-    }
-
-    /// The same pointer, after a detour.
-    pub(super) fn disguise(&mut self, pointer: Value) -> Value {
-        let ty = self.b.type_of(pointer);
-        if self.program.one_in(2)
-            && let Some(address) = self.address(pointer)
-        {
-            return self.b.op(Op::ConvertUToPtr, ty, &[address]);
-        }
-        if self.program.sometimes(Uses::STORED_POINTERS, 2) {
-            let class = self.program.pick(&[StorageClass::Function, StorageClass::Private]);
-            let slot = self.declare(Variable::new(self.b.cx, class, ty), Attrs::NONE);
-            self.b.store(slot, pointer, &[]);
-            return self.b.load(ty, slot, &[]);
-        }
-        self.b.op(Op::CopyObject, ty, &[pointer])
     }
 }

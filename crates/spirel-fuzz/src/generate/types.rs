@@ -10,7 +10,7 @@ use super::{Program, Uses};
 
 pub(super) type Ty = Rc<Shape>;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Shape {
     pub(super) ir: Type,
     pub(super) size: u32,
@@ -18,11 +18,12 @@ pub(super) struct Shape {
     pub(super) kind: Kind,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Kind {
     Bool,
     Int,
     Float,
+    /// A pointer, or an integer that holds one.
     Pointer(Contract),
     /// A vector, matrix or array.
     Repeated {

@@ -4,8 +4,8 @@ use spirel_ir::spirv::Decoration;
 use spirel_ir::{Attr, Const, Op, Operand, Value};
 
 use super::body::{Body, Pointer, Typed};
-use super::contract::{TAME_BITS, TAME_MASK};
-use super::types::{Kind, Packing, Ty};
+use super::contract::{Contract, TAME_BITS, TAME_MASK};
+use super::types::{Kind, Packing, Shape, Ty};
 use super::{Program, Uses};
 
 impl Program<'_> {
@@ -23,6 +23,7 @@ impl Program<'_> {
         Some(match &ty.kind {
             Kind::Bool => cx.bool(self.rng.bool()).into(),
             Kind::Int | Kind::Float => cx.scalar(ty.ir, self.bits(tame || ty.kind == Kind::Float)).into(),
+            Kind::Pointer(_) if cx.int_width(ty.ir).is_some() => return None,
             Kind::Pointer(wanted) => {
                 let address = self.root_address(wanted).map(Value::from);
                 address.or(wanted.nullable.then(|| cx.null(ty.ir).into()))?
@@ -80,7 +81,10 @@ impl Body<'_, '_> {
             Kind::Pointer(wanted) if wanted.nullable && self.program.one_in(3) => {
                 Some(self.b.cx.null(ty.ir).into())
             }
-            Kind::Pointer(wanted) => self.pointer(wanted).map(|pointer| pointer.value),
+            Kind::Pointer(wanted) => {
+                let pointer = self.pointer(wanted)?.value;
+                if self.b.cx.int_width(ty.ir).is_some() { self.address(pointer) } else { Some(pointer) }
+            }
             _ => self.composite(ty, tame),
         }
     }
@@ -108,6 +112,13 @@ impl Body<'_, '_> {
             return Some(self.b.emit(Op::CompositeInsert, Some(ty.ir), &operands).into());
         }
         let parts = parts.iter().map(|(_, part)| self.value(part, tame)).collect::<Option<Vec<_>>>()?;
+        if self.program.one_in(4) {
+            let insert = |whole: Value, (index, part): (u32, Value)| {
+                let operands = [part.into(), whole.into(), Operand::Literal(index)];
+                self.b.emit(Op::CompositeInsert, Some(ty.ir), &operands).into()
+            };
+            return Some((0..).zip(parts).fold(self.program.cx.undef(ty.ir).into(), insert));
+        }
         Some(self.b.construct(ty.ir, &parts))
     }
 
@@ -116,7 +127,13 @@ impl Body<'_, '_> {
         let number = Typed { value: self.number(), ty: self.program.int(4) };
         let Some(pointer) = self.any_pointer().filter(|_| !self.program.one_in(5)) else { return number };
         let pointer = self.loosened(pointer);
-        let pointer = Typed { value: pointer.value, ty: self.program.pointer_to(pointer.to) };
+        let mut pointer = Typed { value: pointer.value, ty: self.program.pointer_to(pointer.to) };
+        if self.program.one_in(5)
+            && let Some(address) = self.address(pointer.value)
+        {
+            let ty = Shape { ir: self.b.type_of(address), ..Shape::clone(&pointer.ty) };
+            pointer = Typed { value: address, ty: ty.into() };
+        }
         if !self.program.sometimes(Uses::STORED_POINTERS, 4) {
             return pointer;
         }
@@ -134,10 +151,15 @@ impl Body<'_, '_> {
         match &ty.kind {
             Kind::Bool => self.observe_truth(value),
             Kind::Int | Kind::Float => self.observe_scalar(value, ty.size),
+            Kind::Pointer(to) if self.b.cx.int_width(ty.ir).is_some() => {
+                let ty = self.program.pointer_to(to.clone());
+                let value = self.b.op(Op::ConvertUToPtr, ty.ir, &[value]);
+                self.consume(Typed { value, ty });
+            }
             Kind::Pointer(to) if to.nullable => {
                 let is_set =
                     self.b.op(Op::PtrNotEqual, self.b.cx.bool_type(), &[value, self.b.cx.null(ty.ir).into()]);
-                let ty = self.program.pointer_to(super::contract::Contract { nullable: false, ..to.clone() });
+                let ty = self.program.pointer_to(Contract { nullable: false, ..to.clone() });
                 self.only_if(is_set, |body| body.consume(Typed { value, ty }));
             }
             Kind::Pointer(to) => self.access(&Pointer { value, to: to.clone() }),
