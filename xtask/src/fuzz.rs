@@ -64,7 +64,10 @@ pub(crate) fn run(args: &Args) -> Result<()> {
 fn write_shrunk(args: &Args, seed: u64, failure: &Failure, judges: Judges<'_>) -> Result<()> {
     let cx = Context::new();
     let fails_alike = |case: &Case| case.judge(&cx, judges).err().filter(|it| it.cause == failure.cause);
-    let small = shrink(&cx, generate(&cx, seed), |case| fails_alike(case).is_some());
+    let case = generate(&cx, seed);
+    // Almost any edit makes a program undefined, so a fault of the generator is left as it is.
+    let small =
+        if case.expected(&cx).is_ok() { shrink(&cx, case, |it| fails_alike(it).is_some()) } else { case };
     let path = args.out.join(format!("seed-{seed}.spirel"));
     fs::create_dir_all(&args.out)?;
     fs::write(&path, small.file_test(&cx))?;

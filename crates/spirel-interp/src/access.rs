@@ -79,6 +79,11 @@ impl Machine<'_> {
 
     fn copy(&mut self, (to, to_type): (Value, Type), (from, from_type): (Value, Type)) -> Run<()> {
         let (to, from) = (self.scalar(to)?, self.scalar(from)?);
+        let (lower, ty) = if to.bits < from.bits { (to, to_type) } else { (from, from_type) };
+        // The columns of a row-major matrix interleave without overlapping.
+        if lower.matrix.is_none() {
+            disjoint(to, from, self.layout((ty, None))?.size)?;
+        }
         let data = self.load(from, from_type)?;
         self.store(to, to_type, &data)
     }
@@ -90,10 +95,7 @@ impl Machine<'_> {
         }
         let bytes = self.memory.bytes(from, size)?.0.to_vec();
         self.memory.writable(to, size)?.copy_from_slice(&bytes);
-        if to.bits.abs_diff(from.bits) < size {
-            return Err(Fault::Undefined("a copy between ranges that overlap"));
-        }
-        Ok(())
+        disjoint(to, from, size)
     }
 
     /// Runs an atomic operation and returns the old value. `rest` ends with its data operands.
@@ -131,4 +133,11 @@ impl Machine<'_> {
         self.store(ptr, ty, &[new?])?;
         Ok([old].into())
     }
+}
+
+fn disjoint(to: Scalar, from: Scalar, size: u64) -> Run<()> {
+    if to.bits.abs_diff(from.bits) < size {
+        return Err(Fault::Undefined("a copy between ranges that overlap"));
+    }
+    Ok(())
 }

@@ -96,7 +96,11 @@ impl Body<'_, '_> {
             if other_type.is_numeric() { self.program.random_class() } else { StorageClass::Function };
         let tame = if is_target { one.to.writes_tame || other_type.has_floats() } else { one.to.reads_tame };
         let whole = Contract { reads_tame: tame, writes_tame: tame, ..self.whole(class, other_type.clone()) };
+        let known = (self.scope.pointers.len(), self.program.roots.len());
         let other = self.object(Contract { raw: one.to.raw || other_type.is_dense(), ..whole })?;
+        // If others could point to it, `one` might when this code runs again.
+        self.scope.pointers.truncate(known.0);
+        self.program.roots.truncate(known.1);
         let is_fresh = class != StorageClass::Input;
         let (to, from) = if is_target { (one, other) } else { (other, one) };
         (is_fresh && to.to.writable).then_some((to, from))

@@ -98,7 +98,7 @@ impl Contract {
         let ((first, pointee), (last, _)) = (parts[first as usize].clone(), &parts[last as usize]);
         let stride = if let Kind::Repeated { stride, .. } = self.pointee.kind { stride } else { 0 };
         let moved = self.moved(first as i32, *last as i32, stride);
-        let (before, after) = match (self.raw, stride == pointee.size) {
+        let (before, after) = match (self.raw, stride == pointee.size && stride > 0) {
             (true, _) => (moved.before, moved.after),
             (false, true) => (first, self.pointee.size - last),
             (false, false) => (0, pointee.size),
