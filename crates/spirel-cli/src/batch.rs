@@ -1,6 +1,7 @@
 //! Running a command on one module, or on a folder of them in parallel.
 
 use std::fs;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -63,8 +64,10 @@ pub(crate) fn each_in_folder(folder: &Path, work: impl Fn(&Path) -> Outcome + Sy
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len}, {eta} left").expect("a valid template");
     let bar = ProgressBar::new(found.len() as u64).with_style(style);
     let total = found.len();
-    let outcomes =
-        found.into_par_iter().map(|path| path.and_then(|path| work(&path))).inspect(|_| bar.inc(1));
+    let outcomes = found
+        .into_par_iter()
+        .map(|path| path.and_then(|path| contained(&path, &work)))
+        .inspect(|_| bar.inc(1));
     let failures: Vec<Failure> = outcomes.filter_map(Result::err).collect();
     bar.finish_and_clear();
     if failures.is_empty() {
@@ -73,6 +76,13 @@ pub(crate) fn each_in_folder(folder: &Path, work: impl Fn(&Path) -> Outcome + Sy
     let summary = Diagnostic::new(format!("{} of {total} modules failed", failures.len()));
     Err(spirel::Diagnostics(failures.into_iter().flat_map(|it| it.diagnostics).chain([summary]).collect())
         .into())
+}
+
+/// A broken invariant must not lose the other modules' results, nor leave it open which one met it.
+fn contained(path: &Path, work: impl Fn(&Path) -> Outcome) -> Outcome {
+    catch_unwind(AssertUnwindSafe(|| work(path))).unwrap_or_else(|_| {
+        Err(Diagnostic::new(format!("{}: Spirel panicked, which is a bug in Spirel", path.display())).into())
+    })
 }
 
 fn modules_in(folder: &Path) -> Vec<Outcome<PathBuf>> {

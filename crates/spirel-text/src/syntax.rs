@@ -143,9 +143,10 @@ pub(crate) fn set_with_prefix(prefix: &str) -> Option<ExtSet> {
 /// The numbers and names of a set's instructions. In the debug sets a name loses its `Debug`.
 pub(crate) fn ext_names(cx: &Context, set: ExtSet) -> impl Iterator<Item = (u32, &'static str)> {
     let table: Option<ExtTable> = rspirv::grammar::ext_inst_table(&set.name(cx));
-    let prefix = if set.is_debug_info() { "Debug" } else { "" };
+    let shorten =
+        move |name: &'static str| name.strip_prefix("Debug").filter(|_| set.is_debug_info()).unwrap_or(name);
     let instructions = table.into_iter().flat_map(|table| table.iter());
-    instructions.map(move |it| (it.opcode.into(), it.opname.strip_prefix(prefix).unwrap_or(it.opname)))
+    instructions.map(move |it| (it.opcode.into(), shorten(it.opname)))
 }
 
 /// The table that the operands after `taken`, a set and an instruction's number, follow.

@@ -7,6 +7,7 @@ use spirel_ir::spirv::FunctionControl;
 use spirel_ir::{Block, Function, Inst, Loc, Op, Opcode, Operand, Type, TypeKind, Value};
 
 use super::branches::Branches;
+use super::cursor::Error;
 use super::decls::placement;
 use super::operands::Operation;
 use super::types::check_interned;
@@ -28,16 +29,16 @@ pub(super) struct Body<'a> {
     pub(super) branches: Branches<'a>,
 }
 
-/// Labels with their handles, and with their first use while they are undefined.
-struct Scope<'a, H>(FxHashMap<&'a str, (H, Option<Token<'a>>)>);
+/// Labels with their handles, and with the offset of their first use while they are undefined.
+struct Scope<'a, H>(FxHashMap<&'a str, (H, Option<usize>)>);
 
 impl<'a, H: Copy> Scope<'a, H> {
     fn refer(&mut self, label: Token<'a>, create: impl FnOnce() -> H) -> H {
-        self.0.entry(label.text).or_insert_with(|| (create(), Some(label))).0
+        self.0.entry(label.text).or_insert_with(|| (create(), Some(label.start))).0
     }
 
     fn define(&mut self, label: Token<'a>, create: impl FnOnce() -> H) -> Parsed<H> {
-        let (handle, undefined) = self.0.entry(label.text).or_insert_with(|| (create(), Some(label)));
+        let (handle, undefined) = self.0.entry(label.text).or_insert_with(|| (create(), Some(label.start)));
         undefined
             .take()
             .map(|_| *handle)
@@ -45,8 +46,10 @@ impl<'a, H: Copy> Scope<'a, H> {
     }
 
     fn check(&self) -> Parsed<()> {
-        let first = self.0.values().filter_map(|&(_, undefined)| undefined).min_by_key(|label| label.start);
-        first.map_or(Ok(()), |label| Err(label.error(format!("`{}` is not defined", label.text))))
+        let first = self.0.iter().filter_map(|(label, &(_, undefined))| Some((undefined?, label))).min();
+        first.map_or(Ok(()), |(start, label)| {
+            Err(Error { start, message: format!("`{label}` is not defined") })
+        })
     }
 }
 
