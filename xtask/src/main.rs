@@ -9,6 +9,7 @@ mod damage;
 #[cfg(test)]
 mod dependencies;
 mod fuzz;
+mod layouts;
 mod package;
 mod roundtrip;
 mod structurize;
@@ -32,6 +33,8 @@ enum Task {
     Damage(damage::Args),
     /// Legalize random programs, compare what they compute, and shrink failures.
     Fuzz(fuzz::Args),
+    /// Check layouts against other compilers and spirv-val, on random types.
+    Layouts(layouts::Args),
     /// Package and install Spirel, and use it outside the checkout.
     Package,
     /// Take valid modules to the IR and back, and check that nothing changed.
@@ -51,6 +54,7 @@ fn main() -> anyhow::Result<()> {
         Task::CargoFuzz(args) => cargo_fuzz::run(&args),
         Task::Damage(args) => damage::run(&args),
         Task::Fuzz(args) => fuzz::run(&args),
+        Task::Layouts(args) => layouts::run(&args),
         Task::Package => package::run(),
         Task::Roundtrip(args) => roundtrip::run(&args),
         Task::Structurize(args) => structurize::run(&args),

@@ -6,17 +6,30 @@ use spirel::{Features, Target, Vulkan};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Target")]
-pub(crate) struct TargetOptions {
+pub(crate) struct DeviceOptions {
     /// The Vulkan version to run on [default: keep the input's SPIR-V version]
     #[arg(long, value_name = "VERSION", value_parser = one_of(Vulkan::NAMES))]
     target: Option<Vulkan>,
-    /// A device feature that the output may use, by Vulkan's name for it; repeat, or separate with commas
+    /// A device feature that may be used, by Vulkan's name for it; repeat, or separate with commas
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = one_of(Features::NAMES.iter().copied()))]
     feature: Vec<Features>,
+}
+
+impl DeviceOptions {
+    pub(crate) fn target(&self) -> Target {
+        Target { vulkan: self.target, features: self.feature.iter().copied().collect(), ..Target::default() }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Target")]
+pub(crate) struct TargetOptions {
+    #[command(flatten)]
+    device: DeviceOptions,
     /// Keep one variable for each binding, for consumers such as naga
     #[arg(long)]
     single_view: bool,
-    /// How types without layout decorations are laid out [default: scalar]
+    /// How types without layout decorations are laid out [default: c]
     #[arg(long, value_name = "RULES", value_parser = one_of(LayoutRules::NAMES))]
     layout_rules: Option<LayoutRules>,
     /// The bytes of a stored pointer [default: 4]
@@ -59,8 +72,7 @@ impl TargetOptions {
             bool_size: self.bool_size.unwrap_or(usual.bool_size),
             pointer_size: self.pointer_size.unwrap_or(usual.pointer_size),
         };
-        let features = self.feature.iter().copied().collect();
-        Target { vulkan: self.target, features, single_view: self.single_view, layout, ..Target::default() }
+        Target { single_view: self.single_view, layout, ..self.device.target() }
     }
 }
 

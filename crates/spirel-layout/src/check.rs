@@ -28,7 +28,7 @@ pub fn check_layouts(cx: &Context, module: &Module, target: &Target) -> Vec<Find
     let names = &Names::of(cx, module);
     let mut checker = Checker { cx, features, names, walks: Vec::new(), findings: Vec::new() };
     for memory in memories(cx, module) {
-        checker.memory(module.version, memory);
+        checker.memory(module, memory);
     }
     checker.findings
 }
@@ -75,11 +75,11 @@ struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    fn memory(&mut self, version: Version, Memory { class, ty, global }: Memory) {
+    fn memory(&mut self, module: &Module, Memory { class, ty, global }: Memory) {
         let (cx, block) = (self.cx, self.cx.innermost(ty));
         let name =
             global.and_then(|global| self.names.item(cx, global)).or_else(|| self.names.item(cx, block));
-        let name = &name.unwrap_or_else(|| describe(cx, block));
+        let name = &name.unwrap_or_else(|| describe(cx, ty));
         let mut report = |rule| self.findings.push(Finding::new(class, name.clone(), rule));
         match class {
             StorageClass::Workgroup if holds_blocks(cx, ty) => {
@@ -99,10 +99,9 @@ impl<'a> Checker<'a> {
             _ if is_buffer(class) && global.is_some() => report(Rule::Missing(Decoration::Block)),
             // A pointer to a matrix takes its layout from the struct that it points into.
             _ if is_buffer(class) && matrix_within(cx, ty).is_none() => self.explicit(class, ty, name),
-            // A pointer into a Workgroup block may name any part of it.
-            StorageClass::Workgroup if global.is_none() => {}
+            // A descriptor heap, which only untyped chains reach, is laid out.
             StorageClass::UniformConstant if global.is_none() => {}
-            _ if forbids_layout(class, version) && cx[ty].holds(Traits::LAID_OUT) => {
+            _ if forbids_layout(class, module) && cx[ty].holds(Traits::LAID_OUT) => {
                 report(Rule::ForbiddenDecorations)
             }
             _ => {}
@@ -132,10 +131,11 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn forbids_layout(class: StorageClass, version: Version) -> bool {
+fn forbids_layout(class: StorageClass, module: &Module) -> bool {
     match class {
-        StorageClass::Function | StorageClass::Private => version >= Version(1, 5),
-        _ => matches!(class, StorageClass::Workgroup | StorageClass::UniformConstant),
+        StorageClass::Function | StorageClass::Private => module.version >= Version(1, 5),
+        StorageClass::Workgroup => !module.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR),
+        _ => class == StorageClass::UniformConstant,
     }
 }
 

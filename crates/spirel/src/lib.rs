@@ -5,11 +5,13 @@ mod promises;
 
 pub use pipeline::{Legalizer, Report, Stage, legalize};
 pub use spirel_flow as flow;
+pub use spirel_front as front;
 pub use spirel_handles::legalize_handles;
 pub use spirel_ir as ir;
 pub use spirel_ir::{Context, Diagnostic, Diagnostics, Features, Module, Target, Vulkan};
 pub use spirel_kernel as kernel;
 pub use spirel_kernel::Reflection;
+pub use spirel_layout as layout;
 pub use spirel_link as link;
 pub use spirel_opt as opt;
 pub use spirel_retarget::retarget;

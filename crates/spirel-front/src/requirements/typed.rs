@@ -1,6 +1,6 @@
 //! The capabilities that depend on types, which the grammar cannot state.
 
-use spirel_ir::spirv::{Capability, Dim, ImageFormat, StorageClass};
+use spirel_ir::spirv::{Capability, Decoration, Dim, ImageFormat, StorageClass};
 use spirel_ir::{Context, Function, Inst, Op, Operand, Type, TypeKind, Variable, View};
 
 use super::Scan;
@@ -85,7 +85,14 @@ impl Scan<'_> {
     }
 
     pub(super) fn variable(&mut self, Variable { class, pointee, .. }: Variable) {
-        self.storage(class, pointee);
+        let has_attr = |decoration| self.cx.has_attr(self.cx[self.cx.innermost(pointee)].attrs, decoration);
+        let is_shared_block = class == StorageClass::Workgroup && has_attr(Decoration::Block);
+        if is_shared_block {
+            self.needs.capability(Capability::WorkgroupMemoryExplicitLayoutKHR);
+        }
+        if class != StorageClass::Workgroup || is_shared_block {
+            self.storage(class, pointee);
+        }
         if self.cx[pointee].op == Op::TypeRuntimeArray {
             self.needs.capability(Capability::RuntimeDescriptorArray);
         }
@@ -124,6 +131,10 @@ impl Scan<'_> {
                 [Some(C::UniformAndStorageBuffer8BitAccess), Some(C::UniformAndStorageBuffer16BitAccess)]
             }
             StorageClass::PushConstant => [Some(C::StoragePushConstant8), Some(C::StoragePushConstant16)],
+            StorageClass::Workgroup => [
+                Some(C::WorkgroupMemoryExplicitLayout8BitAccessKHR),
+                Some(C::WorkgroupMemoryExplicitLayout16BitAccessKHR),
+            ],
             StorageClass::Input | StorageClass::Output => [None, Some(C::StorageInputOutput16)],
             _ => return,
         };

@@ -92,6 +92,7 @@ impl<'a> Walk<'a> {
                     self.within(Step::Element(index), |walk| walk.visit(element, start));
                 }
             }
+            _ if self.cx[data.ty].op == Op::TypeVectorIdEXT => {}
             _ if self.cx[data.ty].holds(UNSTORABLE) => self.report_other(Rule::NotStorable),
             _ => {}
         }
@@ -197,6 +198,8 @@ impl<'a> Walk<'a> {
         let data = self.layouts[layout];
         let mut own = Footprint { align: data.align, span: data.extent.into() };
         match (self.cx.kind(data.ty), data.shape) {
+            // Its size is not known, so nothing is held against it.
+            (TypeKind::Opaque, _) => own = Footprint { align: 1, span: 0 },
             (TypeKind::Struct { members: [] }, _) => own.align = own.align.max(self.standard.empty_align),
             (TypeKind::Struct { members }, _) => {
                 for member in 0..members.len() {
