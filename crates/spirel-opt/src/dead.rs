@@ -7,6 +7,7 @@ mod write_only;
 use spirel_ir::{Context, Module};
 
 pub(crate) use insts::remove_dead_insts;
+pub(crate) use items::keep_used_items;
 pub use items::remove_unused_items;
 pub(crate) use write_only::{private_variables, remove_unread_stores, strike};
 

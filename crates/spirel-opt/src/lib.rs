@@ -2,7 +2,8 @@
 //!
 //! [`prepare`] runs before pointers are lifted, and removes as many illegal pointer uses as inlining
 //! and promotion to SSA can. [`clean_up`] runs afterwards, and removes what lifting left behind.
-//! [`remove_dead_code`] and
+//! [`narrow_integers`] and [`drop_unused_widths`] spare kernels the features that only their pointers
+//! needed. [`remove_dead_code`] and
 //! [`remove_unused_items`] strip a module without changing what stays.
 //!
 //! No pass folds a specialization constant, reassociates floats or touches a volatile access.
@@ -13,10 +14,12 @@ mod effects;
 mod incoming;
 mod known;
 mod locals;
+mod narrow;
 mod prepare;
 mod roots;
 mod simplify;
 
 pub use dead::{remove_dead_code, remove_unused_items};
+pub use narrow::{drop_unused_widths, narrow_integers};
 pub use prepare::prepare;
 pub use simplify::clean_up;

@@ -7,7 +7,7 @@ use spirel_ir::{Context, Func, Module};
 use spirel_layout::Layouts;
 
 use crate::simplify::simplify;
-use crate::{aggregates, locals};
+use crate::{aggregates, locals, narrow_integers};
 use survey::Survey;
 
 /// Each round frees the locals whose addresses those of the round before held.
@@ -17,7 +17,7 @@ const MAX_ROUNDS: usize = 8;
 /// illegally, and returns those functions. A legal shader is scanned once and left as it is.
 ///
 /// With `everything`, which suits kernels, it treats every function, and also the calls and the
-/// locals that would be legal as they are. The structurizer must follow.
+/// locals that would be legal as they are, and narrows integers. The structurizer must follow.
 pub fn prepare(cx: &Context, module: &mut Module, layouts: &mut Layouts<'_>, everything: bool) -> Vec<Func> {
     let mut survey = if everything { Survey::everything(module) } else { Survey::of(cx, module, layouts) };
     if survey.is_empty() {
@@ -36,6 +36,10 @@ pub fn prepare(cx: &Context, module: &mut Module, layouts: &mut Layouts<'_>, eve
             break;
         }
         changed.iter().for_each(|&func| tidy(cx, module, func));
+    }
+    if everything {
+        // The structurizer would hide the branches that bound a value.
+        narrow_integers(cx, module);
     }
     funcs
 }

@@ -37,6 +37,11 @@ pub(crate) fn simplify(cx: &Context, module: &mut Module, func: Func) {
     if module[func].entry().is_none() || !module[func].prune_blocks(cx) {
         return;
     }
+    // LLVM writes a zero as `OpConstantNull`, which would not compare equal to a folded one.
+    module[func].map_uses(|value| match (cx.as_uint(value), value.constant()) {
+        (Some(0), Some(zero)) => cx.scalar(cx.const_type(zero), 0).into(),
+        _ => value,
+    });
     params::forward_trivial(cx, &mut module[func]);
     for _ in 0..MAX_ROUNDS {
         folder::fold_function(cx, module, func);

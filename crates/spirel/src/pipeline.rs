@@ -131,7 +131,13 @@ impl<'a> Legalizer<'a> {
                 self.changed.extend(spirel_opt::prepare(cx, module, &mut self.layouts, self.is_kernel))
             }
             Stage::Structurize => self.changed.extend(spirel_flow::structurize(cx, module)?),
-            Stage::CleanUp => spirel_opt::clean_up(cx, module, &self.changed),
+            Stage::CleanUp => {
+                spirel_opt::clean_up(cx, module, &self.changed);
+                if self.is_kernel {
+                    spirel_opt::narrow_integers(cx, module);
+                    spirel_opt::drop_unused_widths(cx, module);
+                }
+            }
             Stage::Retarget => {
                 module.funcs.values_mut().iter_mut().for_each(Function::localize_sampled_images);
                 spirel_retarget::retarget(cx, module, target)?;

@@ -7,7 +7,9 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use fastrand::Rng;
 use spirel::{Context, Target};
-use spirel_testkit::{Buffer, Device, Job, KernelArg, KernelJob, VULKAN, find_modules, load_module, validate};
+use spirel_testkit::{
+    Buffer, Device, Job, KernelArg, KernelJob, VULKAN, find_modules, load_module, validate,
+};
 
 use crate::measure::{RUNS, Table, root};
 
@@ -79,7 +81,9 @@ fn contest(path: &Path, twin: &[u32], launch: &Launch) -> Result<[Duration; 2]> 
 /// Multiplies the invocations, and the buffers that are indexed by invocation.
 fn repeat(job: &mut Job, times: u32, buffers: &[usize]) {
     job.groups[0] *= times;
-    buffers.iter().for_each(|&index| job.buffers[index].data = job.buffers[index].data.repeat(times as usize));
+    buffers
+        .iter()
+        .for_each(|&index| job.buffers[index].data = job.buffers[index].data.repeat(times as usize));
 }
 
 /// Records of 24 bytes: words, varints and names in any order, then an end marker.
@@ -117,7 +121,11 @@ fn value(bits: u32) -> KernelArg {
 
 fn sha256(rng: &mut Rng) -> KernelJob {
     let count = 1 << 14;
-    kernel([256, 1], [64, 1], vec![words(14, || rng.u32(..)), words(count, || rng.u32(..56)), words(8 * count, || 0)])
+    kernel(
+        [256, 1],
+        [64, 1],
+        vec![words(14, || rng.u32(..)), words(count, || rng.u32(..56)), words(8 * count, || 0)],
+    )
 }
 
 fn matmul(rng: &mut Rng) -> KernelJob {
@@ -140,5 +148,9 @@ fn record_sort(rng: &mut Rng) -> KernelJob {
 
 fn zip_dot(rng: &mut Rng) -> KernelJob {
     let scale = value(0.75f32.to_bits());
-    kernel([64, 1], [64, 1], vec![floats(4096 * 256, rng), floats(256, rng), floats(4096, rng), value(256), scale])
+    kernel(
+        [64, 1],
+        [64, 1],
+        vec![floats(4096 * 256, rng), floats(256, rng), floats(4096, rng), value(256), scale],
+    )
 }

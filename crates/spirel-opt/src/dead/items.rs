@@ -12,6 +12,11 @@ use spirel_ir::{
 /// What the host can see stays even if unused: bindings, inputs, outputs and decorated constants.
 /// Debug information keeps no function or variable alive.
 pub fn remove_unused_items(cx: &Context, module: &mut Module) {
+    keep_used_items(cx, module);
+}
+
+/// The same, which also returns the types that stay.
+pub(crate) fn keep_used_items(cx: &Context, module: &mut Module) -> Vec<Type> {
     let mut used = Used::new(cx, module);
     module.roots(cx).for_each(|func| used.mark(func.into()));
     module.execution_modes.iter().flat_map(|mode| &mode.args).for_each(|&arg| used.mark(arg));
@@ -24,6 +29,7 @@ pub fn remove_unused_items(cx: &Context, module: &mut Module) {
     module
         .decls
         .retain(|decl| decl.item.value().is_some_and(|it| it.global().is_some()) || used.has(decl.item));
+    used.type_list
 }
 
 fn must_stay(cx: &Context, module: &Module, global: Global) -> bool {
@@ -31,7 +37,6 @@ fn must_stay(cx: &Context, module: &Module, global: Global) -> bool {
     let Some(variable) = data.variable(cx) else { return true };
     match cx.linkage(data.attrs) {
         Some((_, kind)) => kind != LinkageType::Import || cx.has_attr(data.attrs, Decoration::BuiltIn),
-        // The host sizes a workgroup array by its specialization constant, which stays anyway.
         None => !matches!(variable.class, StorageClass::Private | StorageClass::Workgroup),
     }
 }
@@ -42,6 +47,7 @@ struct Used<'cx> {
     globals: SideTable<Global, bool>,
     types: SparseTable<Type, ()>,
     constants: SparseTable<Const, ()>,
+    type_list: Vec<Type>,
     stack: Vec<Operand>,
 }
 
@@ -49,8 +55,8 @@ impl<'cx> Used<'cx> {
     fn new(cx: &'cx Context, module: &Module) -> Self {
         let funcs = SideTable::filled(module.funcs.len(), false);
         let globals = SideTable::filled(module.globals.len(), false);
-        let (types, constants, stack) = Default::default();
-        Self { cx, funcs, globals, types, constants, stack }
+        let (types, constants, type_list, stack) = Default::default();
+        Self { cx, funcs, globals, types, constants, type_list, stack }
     }
 
     #[inline]
@@ -84,6 +90,7 @@ impl<'cx> Used<'cx> {
         while let Some(operand) = self.stack.pop() {
             match (operand, operand.value().map(|value| value.kind())) {
                 (Operand::Type(ty), _) => {
+                    self.type_list.push(ty);
                     self.mark_def(&cx[ty]);
                     cx.pointer_parts(ty).into_iter().for_each(|(_, pointee)| self.mark(pointee.into()));
                 }

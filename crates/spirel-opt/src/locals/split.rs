@@ -56,6 +56,9 @@ pub(crate) fn split(
     changed
 }
 
+/// The range that any other extends.
+const NO_BYTES: Range<i64> = Range { start: i64::MAX, end: i64::MIN };
+
 /// For each instruction, the operands that now point into a new variable, with their offsets.
 type Moves = FxHashMap<Func, FxHashMap<Inst, Vec<(usize, Value, i64)>>>;
 
@@ -166,7 +169,8 @@ impl Candidate {
         let (Some((size, alignment)), Some(user)) = (size_and_alignment, user) else {
             return self.escapes = true;
         };
-        let bytes = offset..offset + spread + size.max(1);
+        // An index alone touches nothing, and may start outside the array that it is for.
+        let bytes = if kind == Use::Index { NO_BYTES } else { offset..offset + spread + size.max(1) };
         if let Some(&position) = first_index.and_then(|index| self.indices.get(&(func, index))) {
             let anchor = &mut self.anchors[position];
             anchor.bytes = anchor.bytes.start.min(bytes.start)..anchor.bytes.end.max(bytes.end);
@@ -181,6 +185,7 @@ impl Candidate {
     /// Declares the new variables and plans the moves to them, if there are several ranges.
     fn split(mut self, module: &mut Module, layouts: &mut Layouts<'_>, moves: &mut Moves) -> Option<()> {
         let whole = Part::of_type(layouts, 0, self.variable.pointee)?;
+        self.anchors.retain(|anchor| anchor.bytes != NO_BYTES);
         self.anchors.sort_by_key(|anchor| anchor.bytes.start);
         let mut ranges = Vec::new();
         for (anchors, bytes) in overlapping(&self.anchors, |anchor| anchor.bytes.clone()) {
@@ -212,7 +217,7 @@ impl Candidate {
         let variable =
             Variable { initializer: holder.initializer, ..Variable::new(cx, self.variable.class, holder.ty) };
         let declaration = variable.untyped(Attrs::NONE);
-        let name = self.name.map(|name| cx.str(format!("{}.{}", cx.text(name), holder.offset)));
+        let name = self.name.map(|name| cx.str(format!("{}_{}", cx.text(name), holder.offset)));
         if let Some(func) = self.owner {
             let inst = module[func].add_variable(&declaration);
             module[func].names.extend(name.map(|name| (inst, name)));

@@ -69,6 +69,15 @@ impl Folder<'_> {
             Op::ShiftRightLogical => self
                 .fold_quotient(ty, value, shifted_one?)
                 .or_else(|| self.fold_shift(ty, width, value, constant)),
+            Op::ShiftRightArithmetic if width == 64 && constant <= 32 => {
+                self.fold_sign_extension(ty, value, constant)
+            }
+            Op::UDiv if constant.is_power_of_two() => {
+                Some(self.make_by(Op::ShiftRightLogical, ty, value, constant.ilog2().into()))
+            }
+            Op::UMod if constant.is_power_of_two() => {
+                Some(self.make_by(Op::BitwiseAnd, ty, value, constant - 1))
+            }
             Op::UDiv if constant != 0 => self.fold_quotient(ty, value, constant),
             Op::UMod if self.known(value).max < constant => Some(value),
             _ => None,
@@ -116,6 +125,16 @@ impl Folder<'_> {
         }
         let rest = self.without_part(value, &[Op::BitwiseOr, Op::BitwiseXor], u64::MAX << shift)?;
         Some(self.make_by(Op::ShiftRightLogical, ty, rest, shift))
+    }
+
+    /// LLVM extends the sign of a low half by shifting it up and down again.
+    fn fold_sign_extension(&mut self, ty: Type, value: Value, shift: u64) -> Option<Value> {
+        let (base, factor) = self.as_product(value).filter(|(_, factor)| factor.trailing_zeros() >= 32)?;
+        let word = self.cx.u32_type();
+        let low = self.resize(Op::UConvert, word, base);
+        let high = self.make_by(Op::IMul, word, low, factor >> 32);
+        let extended = self.resize(Op::SConvert, ty, high);
+        Some(self.make_by(Op::ShiftLeftLogical, ty, extended, 32 - shift))
     }
 
     /// `(base * factor + addend) / divisor`, where the divisor goes into the factor and nothing wraps.

@@ -29,7 +29,9 @@ impl Folder<'_> {
                 _ => (bytes == 0).then_some(base),
             },
             View::Index { base, index, stride, bound } => {
-                let index = self.cx.as_int(index)?;
+                let Some(index) = self.cx.as_int(index) else {
+                    return self.offset_last(base, index, stride, bound);
+                };
                 // An index that may leave its array must still tell the lift which array that is.
                 let is_plain = match bound {
                     Bound::None => true,
@@ -40,6 +42,16 @@ impl Folder<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Moves a constant offset to after an array index, where it can join the next one.
+    fn offset_last(&mut self, base: Value, index: Value, stride: u32, bound: Bound) -> Option<Value> {
+        let (View::Offset { base, bytes }, Bound::Below(_)) = (self.definition(base), bound) else {
+            return None;
+        };
+        let operands = [base.into(), index.into(), Operand::Literal(stride), bound.operand()];
+        let element = self.make_from(Opcode::QIndex, Type::QPTR, &operands);
+        Some(self.offset(element, bytes))
     }
 
     fn offset(&mut self, base: Value, bytes: i32) -> Value {
