@@ -38,7 +38,7 @@ fn random_pointer_programs_keep_their_results() -> Result<()> {
 fn folding_and_narrowing_keep_the_results_of_random_arithmetic() -> Result<()> {
     (0..300).try_for_each(|seed| {
         let (cx, mut rng) = (Context::new(), Rng::with_seed(seed));
-        let before = text::parse(&cx, "arithmetic", &arithmetic::program(rng.fork()))?;
+        let before = text::parse(&cx, "arithmetic", arithmetic::program(rng.fork()))?;
         let mut after = before.clone();
         opt::clean_up(&cx, &mut after, &before.func_order);
         opt::narrow_integers(&cx, &mut after);
