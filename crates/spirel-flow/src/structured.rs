@@ -4,7 +4,7 @@
 //! same scope, or be one of the exits that the rules allow.
 
 use smallvec::{SmallVec, smallvec};
-use spirel_ir::{Block, Function, Handle, Op, View};
+use spirel_ir::{Block, Cfg, Edges, Function, Handle, Op, Operand, SideTable, View};
 
 /// How deeply SPIR-V lets constructs nest.
 pub(crate) const MAX_NESTING: usize = 1023;
@@ -21,8 +21,34 @@ pub fn is_structured(function: &Function) -> bool {
         scopes: smallvec![Scope::default()],
         stack: SmallVec::new(),
         switches_that_fall: SmallVec::new(),
+        has_bare_fork: false,
     };
-    walk.run(entry).is_some()
+    walk.run(entry).is_some() && (!walk.has_bare_fork || forks_rejoin_named_blocks(function, entry))
+}
+
+/// `spirv-val` lets a branch go without a merge if an earlier one has named one of its targets.
+/// Which is earlier can depend on the order of a search, so this tries that order and its reverse.
+#[cold]
+fn forks_rejoin_named_blocks(function: &Function, entry: Block) -> bool {
+    let in_operand_order = Cfg::from_successors(function.block_count(), entry, |block, list| {
+        let data = &function[block];
+        list.extend(data.merge_targets());
+        for operand in data.terminator.map_or(&[][..], |terminator| function.operands(terminator)) {
+            if let &Operand::Edge(position) = operand {
+                list.push(data.edges[position as usize].target);
+            }
+        }
+    });
+    [in_operand_order, Cfg::of(function, Edges::Structural)].iter().all(|cfg| {
+        let mut is_named = SideTable::filled(function.block_count(), false);
+        cfg.reverse_postorder().iter().all(|&block| {
+            let data = &function[block];
+            data.merge_targets().for_each(|target| is_named[target] = true);
+            let choices = data.successors().filter(|_| data.edges.len() > 1);
+            let unnamed = choices.filter(|&target| !std::mem::replace(&mut is_named[target], true)).count();
+            unnamed < 2 || data.selection_merge.is_some()
+        })
+    })
 }
 
 /// The top level of the function, a selection, a case, a loop body or a continue construct.
@@ -75,6 +101,8 @@ struct Walk<'a> {
     /// A block to visit, or with `true` one whose visit has ended.
     stack: SmallVec<[(Block, bool); 64]>,
     switches_that_fall: SmallVec<[Block; 4]>,
+    /// Whether a branch without a merge has two targets that are no exits.
+    has_bare_fork: bool,
 }
 
 fn require(rule: bool) -> Option<()> {
@@ -150,7 +178,8 @@ impl Walk<'_> {
         for target in data.successors() {
             onward += usize::from(self.follow(scope, target)?);
         }
-        require(onward < 2 || data.selection_merge.is_some())
+        self.has_bare_fork |= onward == 2 && data.selection_merge.is_none();
+        Some(())
     }
 
     fn open_cases(&mut self, header: Block, inner: Scope) -> Option<()> {

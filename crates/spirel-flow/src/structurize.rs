@@ -16,6 +16,8 @@ mod hints;
 mod layout;
 mod loops;
 mod route;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use spirel_ir::spirv::Capability;

@@ -122,6 +122,9 @@ impl<'a> Legalizer<'a> {
             Stage::Signatures => self.kernels = Kernels::read(cx, module)?,
             Stage::QptrLower => spirel_qptr::lower(cx, module, &mut self.layouts)?,
             Stage::Kernel => {
+                if self.is_kernel {
+                    spirel_flow::rebuild_merges(cx, module)?;
+                }
                 self.report.reflection = self.kernels.lower(cx, module, &mut self.layouts, target)?
             }
             Stage::Handles => {
