@@ -21,35 +21,42 @@ pub(crate) struct Args {
     /// Also legalize, and so go through qptr, each module that is valid for Vulkan.
     #[arg(long)]
     qptr: bool,
+    /// Also print each module in the text form and parse it back.
+    #[arg(long)]
+    text: bool,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let own = [workspace::root().join("tests/corpus")];
     let paths = find_modules(if args.paths.is_empty() { &own } else { &args.paths[..] })?;
-    batch::check_all(&paths, |path| path.display().to_string(), |path| check(path, args.qptr))
+    batch::check_all(&paths, |path| path.display().to_string(), |path| check(path, args))
 }
 
-fn check(path: &Path, qptr: bool) -> Result<()> {
+fn check(path: &Path, args: &Args) -> Result<()> {
     let input = load_module(path).context("unreadable input")?;
     let rules = match RULES.into_iter().find(|rules| validate(&input, rules).is_ok()) {
         Some(rules) => rules,
         None => return validate(&input, NOT_VULKAN).context("invalid input"),
     };
-    let pointers = if qptr && rules != NOT_VULKAN { Pointers::Rebuilt } else { Pointers::Kept };
-    let output = trip(&input, pointers)?;
+    let pointers = if args.qptr && rules != NOT_VULKAN { Pointers::Rebuilt } else { Pointers::Kept };
+    let output = trip(&input, pointers, args.text)?;
     validate(&output, rules).context("invalid output")?;
     compare(&input, &output, pointers)?;
-    ensure!(trip(&input, pointers)? == output, "the output is not deterministic");
+    ensure!(trip(&input, pointers, args.text)? == output, "the output is not deterministic");
     ensure!(
-        pointers == Pointers::Rebuilt || trip(&output, pointers)? == output,
+        pointers == Pointers::Rebuilt || trip(&output, pointers, args.text)? == output,
         "a second trip changes the module"
     );
     Ok(())
 }
 
-fn trip(words: &[u32], pointers: Pointers) -> Result<Vec<u32>> {
+fn trip(words: &[u32], pointers: Pointers, text: bool) -> Result<Vec<u32>> {
     let cx = Context::new();
     let mut module = spirel::spv::lower(&cx, words).context("refused by lower")?;
+    if text {
+        let printed = spirel::text::print(&cx, &module);
+        module = spirel::text::parse(&cx, "its text", printed).context("refused by the parser")?;
+    }
     if pointers == Pointers::Rebuilt {
         spirel::legalize(&cx, &mut module, &Target::default()).context("refused by legalize")?;
     }
@@ -63,12 +70,18 @@ mod tests {
     #[test]
     #[ignore = "needs SPIRV-Tools and glslang"]
     fn the_corpus_survives_a_round_trip() -> Result<()> {
-        run(&Args { paths: Vec::new(), qptr: false })
+        run(&Args { paths: Vec::new(), qptr: false, text: false })
     }
 
     #[test]
     #[ignore = "needs SPIRV-Tools and glslang"]
     fn the_corpus_survives_qptr() -> Result<()> {
-        run(&Args { paths: Vec::new(), qptr: true })
+        run(&Args { paths: Vec::new(), qptr: true, text: false })
+    }
+
+    #[test]
+    #[ignore = "needs SPIRV-Tools and glslang"]
+    fn the_corpus_survives_the_text_form() -> Result<()> {
+        run(&Args { paths: Vec::new(), qptr: false, text: true })
     }
 }

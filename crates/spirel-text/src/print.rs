@@ -10,7 +10,7 @@ use std::fmt::Write;
 use std::mem::take;
 
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use spirel_grammar::OperandKind;
 use spirel_ir::{Context, Loc, Module, Op, Operand, Site, Str, Version};
 
@@ -97,6 +97,8 @@ struct Printer<'a> {
     spellings: FxHashMap<Operand, spell::Spelling>,
     names: FxHashMap<Operand, Vec<(Option<u32>, Str)>>,
     decl_locs: FxHashMap<Operand, Loc>,
+    /// The first of each group of equal but distinct types. It is declared, so that it stays the first.
+    twins: FxHashSet<Operand>,
     /// Forward-declared pointers whose pointees have yet to be given.
     open_pointers: IndexSet<Operand, FxBuildHasher>,
     type_labels: Labels,
@@ -113,6 +115,7 @@ impl<'a> Printer<'a> {
             spellings: FxHashMap::default(),
             names: FxHashMap::default(),
             decl_locs: module.decls.iter().filter_map(|decl| Some((decl.item, decl.loc?))).collect(),
+            twins: FxHashSet::default(),
             open_pointers: IndexSet::default(),
             type_labels: Labels::default(),
             global_labels: Labels::default(),
@@ -120,6 +123,12 @@ impl<'a> Printer<'a> {
         };
         for &name in &module.names {
             printer.names.entry(name.target).or_default().push((name.member, name.name));
+        }
+        for ty in module.decls.iter().filter_map(|decl| decl.item.ty()) {
+            let def = &cx[ty];
+            if def.ordinal > 0 && !printer.is_forward(ty) {
+                printer.twins.insert(cx.intern_type(def.op, &def.operands, def.attrs, 0).into());
+            }
         }
         let funcs = module.func_order.iter().map(|&func| Operand::from(func));
         for item in module.live_globals().map(Operand::from).chain(funcs) {

@@ -70,8 +70,8 @@ impl Printer<'_> {
     }
 
     /// Whether the module says more about an item than what it is.
-    pub(super) fn is_annotated(&self, item: Operand) -> bool {
-        self.names.contains_key(&item) || self.decl_locs.contains_key(&item)
+    fn is_annotated(&self, item: Operand) -> bool {
+        self.names.contains_key(&item) || self.decl_locs.contains_key(&item) || self.twins.contains(&item)
     }
 
     fn inline(&mut self, out: &mut String, item: Operand) -> bool {
