@@ -33,6 +33,11 @@ fn every_corner_prints_as_it_is_written() {
 }
 
 #[test]
+fn an_implied_type_counts_as_used() {
+    assert!(!reprinted("spirel 1\nglobal @none = debug.InfoNone").unwrap().contains("unused"));
+}
+
+#[test]
 fn the_way_a_file_is_saved_makes_no_difference() {
     let variants = [
         CORNERS.replace('\n', "\r\n"),

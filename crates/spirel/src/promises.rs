@@ -22,3 +22,18 @@ impl Stage {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_broken_promise_names_its_stage() {
+        let cx = Context::new();
+        let text = "spirel 1\nentry_point GLCompute, @f, \"f\"\nfn @f() {\nvar %x: *Function u32\nReturn\n}";
+        let typed = spirel_text::parse(&cx, "test", text).unwrap();
+        assert_eq!(Stage::Check.verify(&cx, &typed), Ok(()));
+        let faults = Stage::QptrLower.verify(&cx, &typed).unwrap_err();
+        assert!(faults.to_string().contains("after the stage `qptr-lower`"), "{faults}");
+    }
+}

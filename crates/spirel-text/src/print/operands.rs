@@ -9,7 +9,8 @@ use super::Printer;
 use crate::scalar::Scalar;
 use crate::string::quote;
 use crate::syntax::{
-    Separators, Slot, enumerant_in_id, ext_names, ext_table_after, opcode_name, qptr_slots, set_prefix,
+    Separators, Slot, enumerant_in_id, ext_names, ext_table_after, implied_type, opcode_name, qptr_slots,
+    set_prefix,
 };
 
 impl<'a> Printer<'a> {
@@ -26,6 +27,9 @@ impl<'a> Printer<'a> {
         operands: &[Operand],
         separators: Separators,
     ) {
+        if let Some(implied) = implied_type(self.cx, op).filter(|&implied| Some(implied) == ty) {
+            self.imply(implied.into());
+        }
         let mut writer = Writer::new(self, out, operands, separators);
         if let (true, &[Operand::ExtSet(set), Operand::Literal(number), ..]) = (op == Op::ExtInst, operands)
             && let Some(prefix) = set_prefix(set)
