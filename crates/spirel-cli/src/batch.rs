@@ -41,6 +41,26 @@ impl Files {
         })
     }
 
+    /// Checks the options that name further files to write about one module.
+    pub(crate) fn check_companions(&self, options: &[(&str, &Option<PathBuf>)]) -> Outcome {
+        let identity = |path: &Path| fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
+        let mut taken = vec![("--output", identity(&self.output))];
+        taken.extend((!is_standard(&self.input)).then(|| ("the input", identity(&self.input))));
+        for (option, path) in options.iter().filter_map(|(option, path)| Some((*option, path.as_deref()?))) {
+            if is_folder(&self.input) {
+                return Err(Failure::usage(format!(
+                    "{option} describes one module, but the input is a folder"
+                )));
+            }
+            let own = identity(path);
+            if let Some((other, _)) = taken.iter().find(|(_, known)| *known == own) {
+                return Err(Failure::usage(format!("{option} and {other} name the same file")));
+            }
+            taken.push((option, own));
+        }
+        Ok(())
+    }
+
     fn output_for(&self, path: &Path) -> Outcome<PathBuf> {
         let binary = path.with_extension("spv");
         if !has_extension(path, "spv") && binary.exists() {

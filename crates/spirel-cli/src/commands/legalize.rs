@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use spirel::{Context, Diagnostics, Legalizer, Module, Reflection, Stage, Target, spv};
 
-use crate::batch::{Files, is_folder};
+use crate::batch::Files;
 use crate::html::Dump;
 use crate::input::Input;
 use crate::output::write_text;
-use crate::report::{Failure, Outcome, inform};
+use crate::report::{Outcome, inform};
 use crate::target::{KernelOptions, TargetOptions};
 
 /// Make a module valid for Vulkan without changing what it computes
@@ -46,15 +46,7 @@ struct Trace {
 
 impl Legalize {
     pub(crate) fn run(&self) -> Outcome {
-        if self.dump_html.is_some() && is_folder(&self.files.input) {
-            return Err(Failure::usage("--dump-html shows one module, but the input is a folder"));
-        }
-        if self.reflect.is_some() && is_folder(&self.files.input) {
-            return Err(Failure::usage("--reflect describes one module, but the input is a folder"));
-        }
-        if self.reflect.as_ref() == Some(&self.files.output) {
-            return Err(Failure::usage("--reflect and --output name the same file"));
-        }
+        self.files.check_companions(&[("--reflect", &self.reflect), ("--dump-html", &self.dump_html)])?;
         let times = Mutex::new(Vec::new());
         let outcome = self.files.convert(|input| {
             let mut trace = Trace::default();
