@@ -1,6 +1,7 @@
 //! The optimizer at its most eager, which the pipeline reserves for kernels, against the interpreter.
 
 mod arithmetic;
+mod growth;
 mod narrowing;
 
 use std::fs;

@@ -13,6 +13,8 @@ pub struct Enclosure {
     pub breakable: Option<Block>,
     /// Whether the block is part of a continue construct, at any depth.
     pub in_continue: bool,
+    /// The number of loops and selections.
+    pub depth: u32,
 }
 
 impl Enclosure {
@@ -48,7 +50,7 @@ impl Enclosure {
         }
         let is_switch = data.terminator.is_some_and(|inst| function[inst].op == Op::Switch);
         let breakable = if is_switch || data.loop_merge.is_some() { Some(block) } else { self.breakable };
-        Self { header: Some(block), breakable, ..self }
+        Self { header: Some(block), breakable, depth: self.depth + 1, ..self }
     }
 }
 

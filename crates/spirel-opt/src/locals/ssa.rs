@@ -5,6 +5,7 @@
 //! own accesses and joins do, however many blocks lie between them.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 use spirel_ir::{
@@ -129,18 +130,15 @@ impl Points {
             self.states[block].written = Some(value);
             self.blocks.push(block);
         }
-        let is_above_reads =
-            |writer| slot.reads.iter().all(|&(it, _)| it != writer && graph.dominators.dominates(writer, it));
-        if !matches!(self.blocks[..], [only] if is_above_reads(only)) {
-            self.add_joins(graph);
-        }
+        self.add_joins(graph, region_of_reads(&graph.dominators, slot));
         self.index(&graph.dominators);
     }
 
-    fn add_joins(&mut self, graph: &Graph) {
+    fn add_joins(&mut self, graph: &Graph, region: Range<usize>) {
         let mut next = 0;
         while let Some(&block) = self.blocks.get(next) {
-            for &join in &graph.frontiers[block] {
+            let frontier = graph.frontiers[block].iter();
+            for &join in frontier.filter(|&&join| region.contains(&graph.dominators.subtree(join).start)) {
                 let state = &mut self.states[join];
                 if !std::mem::replace(&mut state.joins, true) && state.written.is_none() {
                     self.blocks.push(join);
@@ -168,6 +166,17 @@ impl Points {
         let position = dominators.subtree(block).next()?;
         self.nearest[..self.nearest.partition_point(|&(start, _)| start <= position)].last()?.1
     }
+}
+
+/// The positions in preorder below the lowest write that dominates all reads. A join anywhere else
+/// reaches them only through that write.
+fn region_of_reads(dominators: &Dominators, slot: &SlotData) -> Range<usize> {
+    let reads = || slot.reads.iter().map(|&(block, _)| dominators.subtree(block).start);
+    let ends = [reads().min(), reads().max()];
+    let subtrees = slot.writes.iter().map(|&(block, _)| dominators.subtree(block));
+    let below = subtrees.map(|subtree| subtree.start + 1..subtree.end);
+    let regions = below.filter(|region| ends.iter().flatten().all(|end| region.contains(end)));
+    regions.max_by_key(|region| region.start).unwrap_or(0..usize::MAX)
 }
 
 struct Connector<'a> {
