@@ -189,6 +189,9 @@ impl Body<'_, '_, '_> {
         else {
             return Err("the member whose length is asked is not an array".into());
         };
+        if stride == 0 {
+            return Err("an array whose elements take no bytes has no length".into());
+        }
         let operands = [ptr.into(), Operand::Literal(offset), Operand::Literal(stride)];
         b.function_mut().rewrite(inst, Opcode::QArrayLength, &operands);
         Ok(())

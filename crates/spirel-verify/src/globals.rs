@@ -62,6 +62,11 @@ impl Checker<'_> {
 
     fn global(&mut self, data: &GlobalData) -> Check {
         let operation = Operation { op: data.op, ty: data.ty, operands: &data.operands };
+        let is_code = matches!(data.op.spv(), Some(op) if (Op::Function as u32..=Op::PtrDiff as u32).contains(&(op as u32)));
+        ensure!(
+            declares_variable(data.op) || !is_code && data.op.spv().is_some(),
+            "the instruction must be in a function"
+        );
         if let Some(ty) = data.ty {
             self.shape(ty)?;
         }

@@ -31,7 +31,7 @@ impl Checker<'_> {
             View::Store { ptr, value, memory } => (ptr, self.type_of(value)?, memory),
             _ => return Err(MISSHAPEN.into()),
         };
-        starts_with_mask(memory)?;
+        memory_operands(memory)?;
         self.through(ptr, ty)
     }
 
@@ -45,7 +45,7 @@ impl Checker<'_> {
             View::CopyBytes { to, from, size, memory } => {
                 self.pointee(to)?;
                 self.pointee(from)?;
-                starts_with_mask(memory)?;
+                memory_operands(memory)?;
                 self.expect_integer("the size", size)
             }
             _ => Err(MISSHAPEN.into()),
@@ -53,7 +53,7 @@ impl Checker<'_> {
     }
 
     fn typed_copy(&mut self, to: Type, from: Type, memory: &[Operand]) -> Check {
-        starts_with_mask(memory)?;
+        memory_operands(memory)?;
         self.value_type(to)?;
         self.value_type(from)?;
         self.expect_twins(to, from)
@@ -172,7 +172,8 @@ impl Checker<'_> {
 }
 
 #[inline]
-fn starts_with_mask(memory: &[Operand]) -> Check {
-    ensure!(matches!(memory, [] | [Operand::Literal(_), ..]), "{MISSHAPEN}");
+fn memory_operands(memory: &[Operand]) -> Check {
+    let has_mask = matches!(memory, [] | [Operand::Literal(_), ..]);
+    ensure!(has_mask && memory.iter().all(|operand| operand.ty().is_none()), "{MISSHAPEN}");
     Ok(())
 }

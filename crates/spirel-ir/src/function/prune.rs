@@ -23,6 +23,9 @@ impl Function {
         }
         let structure = Cfg::of(self, Edges::Structural);
         let mut order = structure.reverse_postorder().to_vec();
+        if !follows_dominators(&live, &structure) {
+            order.sort_by_key(|&block| live.position(block).unwrap_or(usize::MAX));
+        }
         if !can_prune {
             order.extend(self.blocks().filter(|&block| !structure.is_reachable(block)));
         }
@@ -66,4 +69,12 @@ impl Function {
         dead.into_iter().for_each(|inst| self.remove(inst));
         (self[block].loop_merge, self[block].selection_merge) = (None, None);
     }
+}
+
+/// Whether each live block has a live predecessor before it in the structural order. One may not,
+/// if an annotation that the structurizer has yet to drop names a block outside its construct.
+fn follows_dominators(live: &Cfg, structure: &Cfg) -> bool {
+    live.reverse_postorder()[1..].iter().all(|&block| {
+        live.predecessors(block).iter().any(|&source| structure.position(source) < structure.position(block))
+    })
 }

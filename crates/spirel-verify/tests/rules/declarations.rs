@@ -45,6 +45,7 @@ fn constants_must_match_their_types() {
 fn variables_must_have_storage_of_the_right_class() {
     refused("var @v: *Function u32\n", "only they");
     refused("fn @f() {\nvar %v: *Private u32\nReturn\n}\n", "only they");
+    refused("var @v: *Private u32\nglobal @g: u32 = Load @v\n", "must be in a function");
     refused("var @v: *Generic u32\n", "Generic class");
     refused("var @v: *Private [u32]\n", "no value is");
     refused("var @v: *Private u32 = 1f32\n", "the initializer has type f32");
