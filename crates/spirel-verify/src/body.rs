@@ -57,8 +57,8 @@ impl Checker<'_> {
                     let definitions = Definitions::new(function, entry);
                     Scan { checker: self, definitions, func, function }.run(entry, is_ascending);
                 }
-                Err((inst, message)) => {
-                    self.faults.report(inst.map_or(Site::Func(func), |inst| Site::Inst(func, inst)), message);
+                Err((inst, fault)) => {
+                    fault.report(&mut self.faults, inst.map_or(Site::Func(func), |it| Site::Inst(func, it)))
                 }
             }
         }
@@ -74,8 +74,8 @@ impl Scan<'_, '_> {
             self.function.blocks().try_for_each(|block| self.block(block))?;
             if is_ascending { Ok(()) } else { self.definitions.check_block_order() }
         };
-        if let Err(message) = scan() {
-            return self.checker.faults.report(Site::Func(self.func), message);
+        if let Err(fault) = scan() {
+            return fault.report(&mut self.checker.faults, Site::Func(self.func));
         }
         if let Err((user, message)) = self.definitions.check_early_uses() {
             self.checker.faults.report(Site::Inst(self.func, user), message);
@@ -95,8 +95,8 @@ impl Scan<'_, '_> {
     fn all(&mut self, block: Block, role: Role, insts: impl IntoIterator<Item = Inst>) -> Check {
         for inst in insts {
             self.definitions.check_fresh(inst)?;
-            if let Err(message) = self.instruction(block, role, inst) {
-                self.checker.faults.report(Site::Inst(self.func, inst), message);
+            if let Err(fault) = self.instruction(block, role, inst) {
+                fault.report(&mut self.checker.faults, Site::Inst(self.func, inst));
             }
             self.definitions.define(inst, block);
         }
@@ -139,7 +139,7 @@ impl Scan<'_, '_> {
     }
 
     /// Checks an operand of `user`, or an argument of one of its edges.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn operand(&mut self, block: Block, user: Inst, operand: Operand) -> Check {
         match operand.value().map(Value::kind) {
             Some(ValueKind::Inst(inst)) => self.definitions.check_use(inst, user, block),

@@ -10,14 +10,43 @@ use crate::Promises;
 use crate::types::Shape;
 
 /// The outcome of one rule: what is wrong, if anything.
-pub(crate) type Check<T = ()> = Result<T, String>;
+pub(crate) type Check<T = ()> = Result<T, Fault>;
+
+/// What is wrong. It is one pointer, so that a rule that passes returns in a register.
+pub(crate) struct Fault(Box<Diagnostic>);
+
+impl<T: Into<Diagnostic>> From<T> for Fault {
+    #[cold]
+    #[inline(never)]
+    fn from(message: T) -> Self {
+        Self(Box::new(message.into()))
+    }
+}
+
+impl Fault {
+    /// Keeps the formatting of a message out of the code of its rule.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn with(message: impl FnOnce() -> String) -> Self {
+        message().into()
+    }
+
+    /// Says which declaration is at fault, where no site can.
+    pub(crate) fn within(mut self, op: Opcode) -> Self {
+        self.0.message = format!("{op}: {}", self.0.message);
+        self
+    }
+
+    pub(crate) fn report(self, faults: &mut Faults, site: Site) {
+        faults.report(site, *self.0);
+    }
+}
 
 /// Fails the enclosing rule with a message unless a condition holds.
 macro_rules! ensure {
     ($condition:expr, $($message:tt)+) => {
         if !$condition {
-            std::hint::cold_path();
-            return Err(format!($($message)+));
+            return Err($crate::checker::Fault::with(|| format!($($message)+)));
         }
     };
 }
@@ -92,7 +121,7 @@ impl<'a> Checker<'a> {
     /// Applies a rule, and records its failure. Returns whether it passed.
     #[inline]
     pub(crate) fn check(&mut self, site: Site, rule: impl FnOnce(&mut Self) -> Check) -> bool {
-        rule(self).map_err(|message| self.faults.report(site, message)).is_ok()
+        rule(self).map_err(|fault| fault.report(&mut self.faults, site)).is_ok()
     }
 
     fn call_graph(&mut self) {
@@ -113,7 +142,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks what an operand refers to, unless that is an instruction.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn reference(&mut self, operand: Operand) -> Check {
         match operand {
             Operand::Type(ty) => self.shape(ty).map(drop),
@@ -128,8 +157,14 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks the ids among some decorations.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn decorations(&mut self, attrs: Attrs) -> Check {
+        let has_ids = self.cx[attrs].iter().any(|attr| attr.form == AttrForm::Id);
+        if has_ids { self.decoration_ids(attrs) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn decoration_ids(&mut self, attrs: Attrs) -> Check {
         let with_ids = self.cx[attrs].iter().filter(|attr| attr.form == AttrForm::Id);
         // A counter buffer is a hint for reflection, and does not keep its variable alive.
         let strong = with_ids.filter(|attr| attr.decoration != spirel_ir::spirv::Decoration::CounterBuffer);
@@ -137,7 +172,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The type of a value whose reference has been checked.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn type_of(&mut self, value: Value) -> Check<Type> {
         let ty = match value.kind() {
             ValueKind::Inst(inst) => self.function.and_then(|function| function[inst].ty),

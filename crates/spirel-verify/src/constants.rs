@@ -7,18 +7,19 @@ use crate::types::Class;
 
 impl Checker<'_> {
     /// The type of a constant, which is checked when it is first met.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn constant(&mut self, constant: Const) -> Check<Type> {
         self.constants.get(constant).map_or_else(|| self.new_constant(constant), Ok)
     }
 
+    #[inline(never)]
     fn new_constant(&mut self, constant: Const) -> Check<Type> {
         let def = &self.cx[constant];
         ensure!(def.depth() <= MAX_DEPTH, "a constant nests more than {MAX_DEPTH} deep");
         let ty = self.cx.const_type(constant);
         self.decorations(def.attrs)?;
         def.operands.iter().try_for_each(|&operand| self.reference(operand))?;
-        self.constant_value(def.op, ty, &def.operands).map_err(|message| format!("{}: {message}", def.op))?;
+        self.constant_value(def.op, ty, &def.operands).map_err(|fault| fault.within(def.op))?;
         self.constants.insert(constant, ty);
         Ok(ty)
     }

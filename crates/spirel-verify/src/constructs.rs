@@ -2,13 +2,13 @@
 
 use spirel_ir::{Block, Cfg, Dominators, Edges, Function, Op, SideTable, View};
 
-use crate::checker::{Check, ensure};
+use crate::checker::{Check, Fault, ensure};
 
 /// SPIR-V's universal limit on the nesting of control flow.
 const MAX_NESTING: u16 = 1023;
 
 /// Checks a well-formed function with a body, and gives the first block at fault.
-pub(crate) fn check(function: &Function) -> Result<(), (Block, String)> {
+pub(crate) fn check(function: &Function) -> Result<(), (Block, Fault)> {
     let cfg = Cfg::of(function, Edges::Structural);
     let count = function.block_count();
     let mut walk = Walk {
@@ -20,7 +20,7 @@ pub(crate) fn check(function: &Function) -> Result<(), (Block, String)> {
     let rules = [Walk::nest, Walk::edges, Walk::header];
     for rule in rules {
         for &block in cfg.reverse_postorder() {
-            rule(&mut walk, block).map_err(|message| (block, message))?;
+            rule(&mut walk, block).map_err(|fault| (block, fault))?;
         }
     }
     Ok(())

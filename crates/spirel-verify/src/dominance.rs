@@ -36,7 +36,7 @@ impl<'a> Definitions<'a> {
         self.blocks[inst] = Some(block);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check_use(&mut self, value: Inst, user: Inst, block: Block) -> Check {
         match self.blocks.get(value) {
             Some(&Some(home)) if home == block || home == self.entry => Ok(()),
@@ -45,6 +45,7 @@ impl<'a> Definitions<'a> {
         }
     }
 
+    #[inline(never)]
     fn check_distant_use(&mut self, value: Inst, home: Option<Block>, user: Inst, block: Block) -> Check {
         ensure!(self.function[value].op.is_live(), "a removed or forwarded value is used");
         let (cfg, dominators) = self.graph();

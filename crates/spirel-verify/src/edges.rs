@@ -5,7 +5,7 @@ use spirel_ir::spirv::Capability;
 use spirel_ir::{Block, BlockData, Edge, Function, Handle, Inst, Op, Operand, TypeKind, Value, View, fold};
 
 use crate::body::Scan;
-use crate::checker::{Check, Checker, MISSHAPEN, Operation, ensure};
+use crate::checker::{Check, Checker, Fault, MISSHAPEN, Operation, ensure};
 use crate::types::Class;
 
 /// What the walk over a function's blocks has learnt of one.
@@ -22,7 +22,7 @@ struct Marks {
 impl Checker<'_> {
     /// Checks what building a graph of the function relies on. Returns whether every reachable block
     /// is reached in ascending order, which proves that it follows its dominators.
-    pub(crate) fn graph(&self, function: &Function, entry: Block) -> Result<bool, (Option<Inst>, String)> {
+    pub(crate) fn graph(&self, function: &Function, entry: Block) -> Result<bool, (Option<Inst>, Fault)> {
         let mut marks: SmallVec<[Marks; 32]> = smallvec![Marks::default(); function.block_count()];
         for block in function.blocks() {
             if std::mem::replace(&mut marks[block.index()].is_listed, true) {

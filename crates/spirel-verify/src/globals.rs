@@ -42,7 +42,7 @@ impl Checker<'_> {
         match item.kind() {
             ValueKind::Global(global) if global.index() < globals.len() => Ok(global.index()),
             ValueKind::Func(func) if func.index() < funcs.len() => Ok(globals.len() + func.index()),
-            _ => Err(format!("{item:?} belongs to another module")),
+            _ => Err(format!("{item:?} belongs to another module").into()),
         }
     }
 
@@ -124,7 +124,7 @@ impl Checker<'_> {
         self.shape(function.ty)?;
         self.decorations(function.attrs)?;
         let TypeKind::Function { params, .. } = self.cx.kind(function.ty) else {
-            return Err(format!("a function cannot have type {}", self.name(function.ty)));
+            return Err(format!("a function cannot have type {}", self.name(function.ty)).into());
         };
         let count = function.params.len();
         ensure!(count == params.len(), "the function has {count} parameters, and its type {}", params.len());

@@ -1,20 +1,18 @@
 //! The types of operations on memory, through typed pointers and in the `qptr` form.
 
-use spirel_ir::{Op, Operand, Type, TypeKind, Value, View};
+use spirel_ir::{Op, Operand, Type, Value, View};
 
 use crate::checker::{Check, Checker, MISSHAPEN, Operation, ensure};
 use crate::types::Class;
 
 impl Checker<'_> {
     /// What a pointer points to, if it is typed.
-    #[inline]
+    #[inline(always)]
     fn pointee(&mut self, ptr: Value) -> Check<Option<Type>> {
         let ty = self.type_of(ptr)?;
-        match self.cx.kind(ty) {
-            TypeKind::Pointer { pointee, .. } => Ok(Some(pointee)),
-            TypeKind::UntypedPointer { .. } | TypeKind::QPtr => Ok(None),
-            _ => Err(format!("a {} is used as a pointer", self.name(ty))),
-        }
+        let shape = self.shape(ty)?;
+        ensure!(shape.is_pointer(), "a {} is used as a pointer", self.name(ty));
+        Ok(shape.inner)
     }
 
     /// Checks that a `ty` can be read or written through a pointer.
@@ -103,11 +101,11 @@ impl Checker<'_> {
             }
             ty = self.part(ty, member)?;
         }
-        let result = operation.result()?;
-        let is_like_base = self.shape(result)?.class == self.shape_of(base)?.class;
+        let result = self.shape(operation.result()?)?;
+        let is_like_base = result.class == self.shape_of(base)?.class;
         ensure!(is_like_base, "the result must be a pointer, and logical only if the base is");
-        let pointee = self.cx.pointer_parts(result).filter(|_| base_type.is_none());
-        pointee.map_or(Ok(()), |(_, pointee)| self.expect_type("what the result points to", pointee, ty))
+        let pointee = result.inner.filter(|_| base_type.is_none());
+        pointee.map_or(Ok(()), |pointee| self.expect_type("what the result points to", pointee, ty))
     }
 
     #[inline]

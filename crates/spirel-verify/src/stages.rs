@@ -20,10 +20,10 @@ pub(crate) fn check(cx: &Context, module: &Module, promises: Promises) -> Result
         }
         if promises.contains(Promises::STRUCTURED)
             && function.entry().is_some()
-            && let Err((block, message)) = constructs::check(function)
+            && let Err((block, fault)) = constructs::check(function)
         {
             let site = function[block].terminator.map_or(Site::Func(func), |it| Site::Inst(func, it));
-            stage.faults.report(site, message);
+            fault.report(&mut stage.faults, site);
         }
     }
     stage.faults.check(cx, module)
@@ -38,8 +38,8 @@ struct Stage<'a> {
 
 impl Stage<'_> {
     fn record(&mut self, site: Site, outcome: Check) {
-        if let Err(message) = outcome {
-            self.faults.report(site, message);
+        if let Err(fault) = outcome {
+            fault.report(&mut self.faults, site);
         }
     }
 

@@ -4,7 +4,7 @@ use spirel_ir::spirv::Capability;
 use spirel_ir::{Const, ConstKind, MAX_DEPTH, Op, Operand, Traits, Type, TypeKind, Value};
 
 use crate::Promises;
-use crate::checker::{Check, Checker, MISSHAPEN, ensure};
+use crate::checker::{Check, Checker, Fault, MISSHAPEN, ensure};
 
 /// What the rules ask of a type, small enough to be remembered for each.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,6 +15,8 @@ pub(crate) struct Shape {
     pub(crate) width: u8,
     /// One, unless this is a vector.
     pub(crate) lanes: u16,
+    /// What a typed pointer points to, or the type that all the parts of a composite have.
+    pub(crate) inner: Option<Type>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +43,7 @@ const MAX_LANES: u32 = 1024;
 
 impl Shape {
     const fn of(class: Class) -> Self {
-        Self { class, width: 0, lanes: 1 }
+        Self { class, width: 0, lanes: 1, inner: None }
     }
 
     #[inline]
@@ -62,19 +64,19 @@ impl Shape {
 
 impl Checker<'_> {
     /// The shape of a type, which is checked when it is first met.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn shape(&mut self, ty: Type) -> Check<Shape> {
         self.shapes.get(ty).map_or_else(|| self.new_type(ty), Ok)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn shape_of(&mut self, value: Value) -> Check<Shape> {
         let ty = self.type_of(value)?;
         self.shape(ty)
     }
 
     /// The shape of a type that a value can have.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn value_type(&mut self, ty: Type) -> Check<Shape> {
         let shape = self.shape(ty)?;
         ensure!(!matches!(shape.class, Class::NoData | Class::Unsized), "no value is a {}", self.name(ty));
@@ -88,6 +90,7 @@ impl Checker<'_> {
         Ok(shape)
     }
 
+    #[inline(never)]
     fn new_type(&mut self, ty: Type) -> Check<Shape> {
         let def = &self.cx[ty];
         ensure!(def.depth() <= MAX_DEPTH, "a type nests more than {MAX_DEPTH} deep");
@@ -106,7 +109,8 @@ impl Checker<'_> {
         let def = &self.cx[ty];
         let pointer = if def.holds(Traits::LOGICAL_POINTER) { Class::Pointer } else { Class::Address };
         let aggregate = if def.holds(Traits::UNSIZED) { Class::Unsized } else { Class::OtherData };
-        let class = match self.cx.kind(ty) {
+        let kind = self.cx.kind(ty);
+        let class = match kind {
             TypeKind::Void => Class::NoData,
             TypeKind::Bool => Class::Bool,
             TypeKind::Int { width, .. } => return number(Class::Int, width),
@@ -128,7 +132,12 @@ impl Checker<'_> {
             }
             TypeKind::Opaque => self.opaque(ty)?,
         };
-        Ok(Shape::of(class))
+        let inner = match kind {
+            TypeKind::Pointer { pointee: inner, .. } | TypeKind::Matrix { column: inner, .. } => Some(inner),
+            TypeKind::Array { element, .. } | TypeKind::RuntimeArray { element } => Some(element),
+            _ => def.operands.first().and_then(|first| first.ty()).filter(|_| class == Class::Cooperative),
+        };
+        Ok(Shape { inner, ..Shape::of(class) })
     }
 
     fn vector(&mut self, element: Type, count: u32) -> Check<Shape> {
@@ -138,7 +147,7 @@ impl Checker<'_> {
         let is_long =
             || self.module.has_capability(Capability::LongVectorEXT) && (2..=MAX_LANES).contains(&count);
         ensure!(matches!(count, 2..=4 | 8 | 16) || is_long(), "a vector cannot have {count} lanes");
-        Ok(Shape { lanes: count as u16, ..lane })
+        Ok(Shape { lanes: count as u16, inner: Some(element), ..lane })
     }
 
     fn matrix(&mut self, column: Type, count: u32) -> Check {
@@ -212,7 +221,7 @@ impl Checker<'_> {
     }
 
     /// Checks that `what`, a `found`, can stand for an `expected`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn expect_type(&mut self, what: &str, found: Type, expected: Type) -> Check {
         if found == expected { Ok(()) } else { self.expect_pointers(what, found, expected) }
     }
@@ -231,13 +240,13 @@ impl Checker<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn expect(&mut self, what: &str, value: Value, expected: Type) -> Check {
         let found = self.type_of(value)?;
         self.expect_type(what, found, expected)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn expect_integer(&mut self, what: &str, value: Value) -> Check {
         ensure!(self.shape_of(value)?.is_scalar(Class::Int), "{what} must be a scalar integer");
         Ok(())
@@ -269,12 +278,11 @@ impl Checker<'_> {
     /// The type of one part, of a cooperative type too. Only a struct's index is checked.
     #[inline]
     pub(crate) fn part(&mut self, ty: Type, index: u32) -> Check<Type> {
-        if let Some(part) = self.cx.part(ty, index) {
-            return Ok(part);
-        }
-        let is_cooperative = self.shape(ty)?.class == Class::Cooperative;
-        let lane = self.cx[ty].operands.first().and_then(|first| first.ty()).filter(|_| is_cooperative);
-        lane.ok_or_else(|| format!("a {} has no part {index}", self.name(ty)))
+        let shape = self.shape(ty)?;
+        let member =
+            || self.cx[ty].operands.get(index as usize).filter(|_| self.cx[ty].op == Op::TypeStruct)?.ty();
+        let part = shape.inner.filter(|_| !shape.is_pointer()).or_else(member);
+        part.ok_or_else(|| Fault::with(|| format!("a {} has no part {index}", self.name(ty))))
     }
 
     /// A short name for a type in a message.
@@ -295,7 +303,7 @@ impl Checker<'_> {
 
 fn number(class: Class, width: u32) -> Check<Shape> {
     ensure!(matches!(width, 8 | 16 | 32 | 64), "a number cannot be {width} bits wide");
-    Ok(Shape { class, width: width as u8, lanes: 1 })
+    Ok(Shape { width: width as u8, ..Shape::of(class) })
 }
 
 /// Whether a well-formed type with this opcode has a [`TypeKind`] of its own.
