@@ -167,7 +167,7 @@ impl Folder<'_> {
         self.with_constant(Op::IAdd, value).or_else(difference).unwrap_or((value, 0))
     }
 
-    fn as_product(&self, value: Value) -> Option<(Value, u64)> {
+    pub(super) fn as_product(&self, value: Value) -> Option<(Value, u64)> {
         self.with_constant(Op::IMul, value).or_else(|| {
             let (base, shift) = self.with_constant(Op::ShiftLeftLogical, value)?;
             (shift < self.width(value)?.into()).then(|| (base, 1 << shift))

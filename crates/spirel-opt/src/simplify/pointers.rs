@@ -30,7 +30,9 @@ impl Folder<'_> {
             },
             View::Index { base, index, stride, bound } => {
                 let Some(index) = self.cx.as_int(index) else {
-                    return self.offset_last(base, index, stride, bound);
+                    return self
+                        .offset_last(base, index, stride, bound)
+                        .or_else(|| self.widen_stride(base, index, stride, bound));
                 };
                 // An index that may leave its array must still tell the lift which array that is.
                 let is_plain = match bound {
@@ -49,9 +51,24 @@ impl Folder<'_> {
         let (View::Offset { base, bytes }, Bound::Below(_)) = (self.definition(base), bound) else {
             return None;
         };
-        let operands = [base.into(), index.into(), Operand::Literal(stride), bound.operand()];
-        let element = self.make_from(Opcode::QIndex, Type::QPTR, &operands);
+        let element = self.index(base, index, stride, bound);
         Some(self.offset(element, bytes))
+    }
+
+    /// Moves a factor of a 64-bit index into the stride, before narrowing hides that it cannot wrap.
+    fn widen_stride(&mut self, base: Value, index: Value, stride: u32, bound: Bound) -> Option<Value> {
+        let (count, factor) =
+            self.as_product(index).filter(|_| bound == Bound::None && self.width(index) == Some(64))?;
+        let is_extended =
+            matches!(self.definition(count), View::Unary { op: Op::UConvert | Op::SConvert, .. });
+        let factor = u16::try_from(factor).ok().filter(|factor| factor.is_power_of_two() || is_extended)?;
+        let stride = stride.checked_mul(factor.into()).filter(|&stride| stride <= i32::MAX as u32)?;
+        Some(self.index(base, count, stride, bound))
+    }
+
+    fn index(&mut self, base: Value, index: Value, stride: u32, bound: Bound) -> Value {
+        let operands = [base.into(), index.into(), Operand::Literal(stride), bound.operand()];
+        self.make_from(Opcode::QIndex, Type::QPTR, &operands)
     }
 
     fn offset(&mut self, base: Value, bytes: i32) -> Value {
