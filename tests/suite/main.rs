@@ -3,6 +3,7 @@
 mod cases;
 mod files;
 mod handles;
+mod kernels;
 mod link;
 mod opt;
 mod retarget;

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod constants;
+mod copies;
 mod groups;
 mod header;
 mod imports;
@@ -103,6 +104,7 @@ impl Rewriter<'_> {
                 make_precise(b, inst.into());
             }
             Op::Load | Op::Store => trim_memory_operands(b, inst, op),
+            Op::CopyMemorySized => copies::allow_overlap(b, inst),
             _ => {}
         }
         Ok(())

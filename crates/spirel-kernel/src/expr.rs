@@ -83,6 +83,11 @@ impl<'e> Expr<'e> {
         matches!(self.cx().kind(self.ty()), TypeKind::Float { .. })
     }
 
+    /// Whether this is the integer constant zero.
+    pub(crate) fn is_zero(self) -> bool {
+        self.cx().as_uint(self.value) == Some(0)
+    }
+
     /// A number of the same type.
     pub(crate) fn constant(self, number: impl Term<'e>) -> Self {
         number.like(self)
@@ -137,22 +142,18 @@ impl<'e> Expr<'e> {
         std::array::from_fn(|position| Self { value: last[position], ..invariant })
     }
 
-    /// The `N` entries of a table that start at this index, each of this type.
-    pub(crate) fn look_up<const N: usize>(self, table: &[u64]) -> [Self; N] {
-        let (cx, ty, stride) = (self.cx(), self.ty(), self.width() / 8);
-        let array = cx.array(ty, Some(cx.u32(table.len() as u32)), Attrs::NONE);
-        let contents = cx.composite(array, table.iter().map(|&entry| cx.scalar(ty, entry)));
-        let variable = Variable {
-            initializer: Some(contents.into()),
-            ..Variable::new(cx, StorageClass::Private, array)
-        };
+    /// The `count` words of a table that start at this index.
+    pub(crate) fn look_up(self, table: &[u32], count: u32) -> Vec<Self> {
+        let (cx, length) = (self.cx(), table.len() as u32);
+        let array = cx.array(cx.u32_type(), Some(cx.u32(length)), Attrs::NONE);
+        let initializer = Some(cx.composite(array, table.iter().map(|&word| cx.u32(word))).into());
+        let variable = Variable { initializer, ..Variable::new(cx, StorageClass::Private, array) };
         let start = self.emit(|b, _| b.module.add_global(variable.untyped(Attrs::NONE)).into()).value;
-        std::array::from_fn(|position| {
-            (self.resize(32) + position as u32).emit(|b, index| {
-                let entry = b.index(start, index, stride, Bound::Below(table.len() as u32));
-                b.load(ty, entry, &[])
-            })
-        })
+        let load = |b: &mut Builder<'e>, index| {
+            let entry = b.index(start, index, 4, Bound::Below(length));
+            b.load(cx.u32_type(), entry, &[])
+        };
+        (0..count).map(|position| (self + position).emit(load)).collect()
     }
 
     /// An integer, truncated or extended with zeros.
@@ -180,6 +181,29 @@ impl<'e> Expr<'e> {
         self.bitcast(self.cx().int_type(self.width(), false))
     }
 
+    /// The 32-bit words of a single or a double, the lowest first. These need no 64-bit integers.
+    pub(crate) fn words(self) -> Vec<Self> {
+        if self.width() <= 32 {
+            return vec![self.bits()];
+        }
+        let pair = self.bitcast(self.cx().vector(self.cx().u32_type(), 2));
+        vec![pair.part(0), pair.part(1)]
+    }
+
+    /// The word with the sign and the exponent.
+    pub(crate) fn high_word(self) -> Self {
+        self.words()[self.width().div_ceil(32) as usize - 1]
+    }
+
+    /// The float with another [`Self::high_word`].
+    pub(crate) fn with_high_word(self, high: Self) -> Self {
+        if self.width() <= 32 {
+            return high.bitcast(self.ty());
+        }
+        let low = self.words()[0].value;
+        high.emit(|b, high| b.construct(b.cx.vector(b.cx.u32_type(), 2), &[low, high])).bitcast(self.ty())
+    }
+
     /// One part of a composite.
     pub(crate) fn part(self, index: u32) -> Self {
         self.emit(|b, value| b.extract(value, index))
@@ -192,7 +216,7 @@ impl<'e> Expr<'e> {
 
     /// Whether the top bit of an integer or a float is set.
     pub(crate) fn has_sign(self) -> Self {
-        self.bits().slt(0)
+        if self.is_float() { self.high_word() } else { self }.slt(0)
     }
 
     /// A right shift that copies the sign.

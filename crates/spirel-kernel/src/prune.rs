@@ -7,6 +7,9 @@ use spirel_ir::{
     Traits, Value, ValueKind, View,
 };
 
+use crate::expr::compute;
+use crate::lanes::per_lane;
+
 /// Drops exports, debug information and lifetime markers, and answers what asks about generic pointers.
 pub(crate) fn prune(cx: &Context, module: &mut Module) -> Result<(), Diagnostics> {
     if module.entry_points.is_empty() {
@@ -15,6 +18,10 @@ pub(crate) fn prune(cx: &Context, module: &mut Module) -> Result<(), Diagnostics
     let calls = CallGraph::from_roots(module, module.entry_points.iter().map(|entry| entry.func));
     let mut faults = Faults::default();
     for &func in calls.postorder() {
+        if cx.linkage(module[func].attrs).is_some_and(|(symbol, _)| cx[symbol].starts_with(b"spirv.llvm_fsh"))
+        {
+            Builder::rewrite_function(cx, module, func, allow_full_shift);
+        }
         let function = &mut module[func];
         if function.entry().is_some() {
             function.attrs =
@@ -39,12 +46,9 @@ fn simplify(b: &mut Builder<'_>, inst: Inst) -> Result<(), Diagnostic> {
     b.function_mut()[inst].loc = b.loc;
     match (b.function()[inst].op.spv(), b.function().operands(inst)) {
         (Some(Op::LifetimeStart | Op::LifetimeStop), _) => b.remove(inst),
-        (Some(Op::GenericCastToPtrExplicit), &[Operand::Value(ptr), Operand::Literal(class)]) => {
-            if class_behind(b, ptr)? as u32 == class {
-                b.function_mut().rewrite(inst, Op::GenericCastToPtr, &[ptr.into()]);
-            } else {
-                b.replace(inst, b.cx.null(b.type_of(inst.into())).into());
-            }
+        (Some(Op::GenericCastToPtrExplicit), &[Operand::Value(ptr), _]) => cast_if_in_class(b, inst, ptr)?,
+        (Some(Op::FunctionCall), &[Operand::Value(callee), Operand::Value(ptr)]) if is_cast(b, callee) => {
+            cast_if_in_class(b, inst, ptr)?;
         }
         (Some(Op::GenericPtrMemSemantics), &[Operand::Value(ptr)]) => {
             let semantics = match class_behind(b, ptr)? {
@@ -55,6 +59,38 @@ fn simplify(b: &mut Builder<'_>, inst: Inst) -> Result<(), Diagnostic> {
         }
         _ if b.function().is_debug_info(inst) => b.remove(inst),
         _ => {}
+    }
+    Ok(())
+}
+
+/// The functions in which LLVM expands a rotation or a funnel shift by zero shift by the whole
+/// width, which is undefined. They mean zero.
+fn allow_full_shift(b: &mut Builder<'_>, inst: Inst) {
+    if let View::Binary { op: op @ (Op::ShiftLeftLogical | Op::ShiftRightLogical), left, right } =
+        b.function().view(inst)
+    {
+        let shifted = per_lane(b, b.type_of(left), &[left, right], |b, args| {
+            compute(b, args, |x| x[0].arithmetic(op, x[1]).unless(x[1].ge(x[0].width()), 0))
+        });
+        b.replace(inst, shifted);
+    }
+}
+
+/// Whether a function is one of the casts that LLVM leaves as imports.
+fn is_cast(b: &Builder<'_>, callee: Value) -> bool {
+    let import = callee.func().filter(|&func| b.module[func].entry().is_none());
+    let symbol = import.and_then(|func| b.cx.linkage(b.module[func].attrs));
+    symbol
+        .is_some_and(|(symbol, _)| matches!(&b.cx[symbol], b"__to_global" | b"__to_local" | b"__to_private"))
+}
+
+/// Makes an instruction give `ptr` if that is in the class of its result, and otherwise null.
+fn cast_if_in_class(b: &mut Builder<'_>, inst: Inst, ptr: Value) -> Result<(), Diagnostic> {
+    let (ty, class) = (b.type_of(inst.into()), class_behind(b, ptr)?);
+    if b.cx.pointer_parts(ty).is_some_and(|(wanted, _)| wanted == class) {
+        b.function_mut().rewrite(inst, Op::GenericCastToPtr, &[ptr.into()]);
+    } else {
+        b.replace(inst, b.cx.null(ty).into());
     }
     Ok(())
 }
@@ -76,8 +112,9 @@ fn class_behind(b: &Builder<'_>, mut ptr: Value) -> Result<StorageClass, Diagnos
             _ => break,
         };
     }
-    Err(Diagnostic::new("the address space of this generic pointer is not known here")
-        .with_note("`to_global`, `to_local`, `to_private` and `get_fence` need a pointer that is cast in the same function"))
+    Err(Diagnostic::new("the address space of this generic pointer is not known here").with_note(
+        "`to_global`, `to_local` and `to_private` need a pointer that is cast in the same function",
+    ))
 }
 
 /// The globals that the functions use, directly or through constants and initializers.

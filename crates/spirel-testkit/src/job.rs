@@ -49,6 +49,9 @@ pub struct Buffer {
     /// Compares words as `f32`, to this relative error.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tolerance: Option<f64>,
+    /// On a device, binds the memory of this earlier one of [`Job::buffers`] in place of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub same_as: Option<usize>,
 }
 
 /// The descriptor type of a [`Buffer`].

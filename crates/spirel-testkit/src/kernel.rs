@@ -33,6 +33,16 @@ pub enum KernelArg {
         /// Its bytes in hexadecimal, little-endian and in C layout.
         bytes: String,
     },
+    /// Local memory.
+    Local {
+        /// How many bytes.
+        local: u32,
+    },
+    /// The very buffer of an earlier argument.
+    Same {
+        /// The ordinal of that argument.
+        same_as: usize,
+    },
     /// A buffer, whose set and binding are ignored.
     Buffer(Buffer),
 }
@@ -40,6 +50,17 @@ pub enum KernelArg {
 #[derive(Deserialize)]
 struct Reflection {
     entry_points: Vec<EntryPoint>,
+    #[serde(default)]
+    globals: Vec<Global>,
+    work_dim_spec_id: Option<u32>,
+}
+
+#[derive(Deserialize)]
+struct Global {
+    set: u32,
+    binding: u32,
+    size: usize,
+    data: Vec<u32>,
 }
 
 #[derive(Deserialize)]
@@ -57,6 +78,8 @@ struct Place {
     binding: u32,
     offset: usize,
     size: usize,
+    spec_id: u32,
+    element_size: u32,
 }
 
 impl KernelJob {
@@ -66,8 +89,6 @@ impl KernelJob {
     }
 
     /// Binds each argument where `reflection`, the JSON of `spirel legalize --reflect`, places it.
-    ///
-    /// A `local` argument binds nothing: set its specialization constant on the result.
     pub fn place(&self, reflection: &str) -> Result<Job> {
         let reflection: Reflection =
             serde_json::from_str(reflection).context("cannot read the reflection")?;
@@ -82,13 +103,19 @@ impl KernelJob {
         };
         for (ordinal, arg) in self.args.iter().enumerate() {
             let place = places.iter().find(|place| place.ordinal == ordinal);
-            bind(&mut job, arg, place).with_context(|| format!("argument {ordinal}"))?;
+            bind(&mut job, arg, place, places).with_context(|| format!("argument {ordinal}"))?;
         }
+        for Global { set, binding, size, mut data } in reflection.globals {
+            data.resize(size / 4, 0);
+            job.buffers.push(Buffer { set, binding, data, ..Buffer::default() });
+        }
+        let dimensions = (1..=3).rfind(|&count| self.groups[count - 1] * self.local_size[count - 1] > 1);
+        job.spec.extend(reflection.work_dim_spec_id.map(|id| (id, dimensions.unwrap_or(1) as u32)));
         Ok(job)
     }
 }
 
-fn bind(job: &mut Job, arg: &KernelArg, place: Option<&Place>) -> Result<()> {
+fn bind(job: &mut Job, arg: &KernelArg, place: Option<&Place>, places: &[Place]) -> Result<()> {
     let Some(place) = place else {
         let changes =
             matches!(arg, KernelArg::Buffer(Buffer { data, expect: Some(expect), .. }) if data != expect);
@@ -96,7 +123,17 @@ fn bind(job: &mut Job, arg: &KernelArg, place: Option<&Place>) -> Result<()> {
         return Ok(());
     };
     match (place.kind.as_str(), arg) {
-        ("local", _) => Ok(()),
+        ("local", KernelArg::Local { local }) => {
+            job.spec.insert(place.spec_id, local.div_ceil(place.element_size));
+            Ok(())
+        }
+        ("buffer", KernelArg::Same { same_as }) => {
+            let first = places.iter().find(|it| it.ordinal == *same_as).context("its twin has no place")?;
+            let same_as =
+                job.buffers.iter().position(|it| (it.set, it.binding) == (first.set, first.binding));
+            job.buffers.push(Buffer { set: place.set, binding: place.binding, same_as, ..Buffer::default() });
+            Ok(())
+        }
         ("buffer", KernelArg::Buffer(buffer)) => {
             job.buffers.push(Buffer { set: place.set, binding: place.binding, ..buffer.clone() });
             Ok(())

@@ -113,6 +113,10 @@ impl Checker<'_> {
         let class = match kind {
             TypeKind::Void => Class::NoData,
             TypeKind::Bool => Class::Bool,
+            // LLVM gives kernels integers of any width, which lowering widens.
+            TypeKind::Int { width: width @ 1..64, .. } if self.module.has_capability(Capability::Kernel) => {
+                return Ok(Shape { class: Class::Int, width: width as u8, lanes: 1 });
+            }
             TypeKind::Int { width, .. } => return number(Class::Int, width),
             TypeKind::Float { width } => return number(Class::Float, width),
             TypeKind::Vector { element, count } => return self.vector(element, count),

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use spirel_ir::spirv::{BuiltIn, Capability, Scope};
 use spirel_ir::{Bound, Builder, Inst, Op, Opcode, Value};
 
-use super::synchronization::{emit_full_barrier, scope_of};
+use super::synchronization::{ALL_MEMORY, emit_barrier, scope_of};
 use crate::expr::scalar_width;
 use crate::lanes::{Lanes, lanes_of};
 use crate::library::Expansion;
@@ -24,7 +24,7 @@ pub(super) fn lower(b: &mut Builder<'_>, inst: Inst, op: Op) -> Expansion {
             Ok(Some(event))
         }
         (Op::GroupWaitEvents, Some(Scope::Workgroup), _) => {
-            emit_full_barrier(b);
+            emit_barrier(b, Some(Scope::Workgroup), Scope::Workgroup, ALL_MEMORY);
             Ok(None)
         }
         (_, Some(Scope::Subgroup), _) if let Some((twin, capability)) = subgroup_twin(op) => {

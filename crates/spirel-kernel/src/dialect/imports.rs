@@ -1,8 +1,9 @@
-//! The atomic functions of OpenCL C that LLVM leaves as imports.
+//! The atomics and fences of OpenCL C that LLVM leaves as imports.
 
+use spirel_ir::spirv::Scope;
 use spirel_ir::{Builder, Diagnostic, Func, Inst, Op, Value};
 
-use super::synchronization::emit_atomic;
+use super::synchronization::{ALL_MEMORY, emit_atomic, emit_barrier};
 use crate::lanes::Lanes;
 use crate::library::Expansion;
 
@@ -11,6 +12,13 @@ pub(super) fn call(b: &mut Builder<'_>, inst: Inst, callee: Func) -> Expansion {
     let symbol =
         b.cx.linkage(b.module[callee].attrs).map(|(symbol, _)| b.cx.text(symbol)).unwrap_or_default();
     let (args, ty): (Lanes, _) = (b.function().args(inst).skip(1).collect(), b.type_of(inst.into()));
+    let execution = (symbol == "_Z17sub_group_barrierj").then_some(Scope::Subgroup);
+    if execution.is_some()
+        || ["_Z9mem_fencej", "_Z14read_mem_fencej", "_Z15write_mem_fencej"].contains(&&*symbol)
+    {
+        emit_barrier(b, execution, Scope::Device, ALL_MEMORY);
+        return Ok(None);
+    }
     let is_integer = b.cx.int_width(ty).is_some();
     let atomic = Atomic::named(&symbol).filter(|atomic| is_integer || atomic.op == Op::AtomicExchange);
     let atomic = atomic.ok_or_else(|| {

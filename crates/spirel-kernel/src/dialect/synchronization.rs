@@ -8,7 +8,7 @@ use crate::expr::scalar_width;
 use crate::library::Expansion;
 
 /// The class of a generic pointer is not known yet, so an ordered atomic orders both.
-const ALL_MEMORY: Semantics = Semantics::UNIFORM_MEMORY.union(Semantics::WORKGROUP_MEMORY);
+pub(super) const ALL_MEMORY: Semantics = Semantics::UNIFORM_MEMORY.union(Semantics::WORKGROUP_MEMORY);
 
 /// Emits an atomic. `operands` start with its scope and semantics.
 pub(super) fn atomic(
@@ -100,11 +100,6 @@ pub(super) fn emit_barrier(b: &mut Builder<'_>, execution: Option<Scope>, scope:
     if execution.is_some() || !memory.is_empty() {
         b.emit(if execution.is_some() { Op::ControlBarrier } else { Op::MemoryBarrier }, None, &operands);
     }
-}
-
-/// Makes a group wait for all its accesses so far.
-pub(super) fn emit_full_barrier(b: &mut Builder<'_>) {
-    emit_barrier(b, Some(Scope::Workgroup), Scope::Workgroup, ALL_MEMORY);
 }
 
 pub(super) fn scope_of(b: &Builder<'_>, scope: Value) -> Option<Scope> {

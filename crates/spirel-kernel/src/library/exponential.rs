@@ -41,7 +41,7 @@ fn exp_parts<'e>(base: Base, x: Expr<'e>, tail: Option<Expr<'e>>) -> (Expr<'e>, 
     let n = (bounded * (1.0 / (high + low))).rint();
     let rest = bounded - n * high - n * low;
     let r = tail.map_or(rest, |tail| rest.unless(x.abs().lt(limit), rest + tail)) * base.ln;
-    (n.to_int(), r + r * r * series(r, LN_2 / 2.0, |n| 1.0 / factorial(n + 2)))
+    (n.unless(x.is_nan(), 0).to_int(), r + r * r * series(r, LN_2 / 2.0, |n| 1.0 / factorial(n + 2)))
 }
 
 fn exp_of_sum<'e>(base: Base, x: Expr<'e>, tail: Option<Expr<'e>>) -> Expr<'e> {

@@ -28,6 +28,11 @@ impl<'e> Expr<'e> {
         (1 << (self.width() - self.precision() - 1)) - 1
     }
 
+    /// Where the exponent starts in the high word.
+    pub(crate) fn exponent_shift(self) -> u32 {
+        (self.precision() - 1) % 32
+    }
+
     pub(crate) fn abs(self) -> Self {
         self.glsl(Glsl::FAbs, &[])
     }
@@ -87,12 +92,12 @@ impl<'e> Expr<'e> {
 
     /// Two to the power of `exponent`, which must be that of a normal number of this type.
     pub(crate) fn power_of_two(self, exponent: Self) -> Self {
-        ((exponent + self.bias()).resize(self.width()) << (self.precision() - 1)).bitcast(self.ty())
+        self.constant(0).with_high_word((exponent + self.bias()) << self.exponent_shift())
     }
 }
 
 pub(crate) fn copysign<'e>(x: Expr<'e>, y: Expr<'e>) -> Expr<'e> {
-    ((x.bits() & (x.top_bit() - 1)) | (y.bits() & x.top_bit())).bitcast(x.ty())
+    x.with_high_word((x.high_word() & i32::MAX) | (y.high_word() & i32::MIN))
 }
 
 /// `GLSL.std.450` leaves the root of a negative number undefined.
@@ -112,6 +117,11 @@ pub(crate) fn round(x: Expr<'_>) -> Expr<'_> {
 
 pub(crate) fn sign(x: Expr<'_>) -> Expr<'_> {
     x.unless(x.is_nan(), 0).unless(x.gt(0), 1.0).unless(x.lt(0), -1.0)
+}
+
+pub(crate) fn smoothstep<'e>(low: Expr<'e>, high: Expr<'e>, x: Expr<'e>) -> Expr<'e> {
+    let t = ((x - low) / (high - low)).glsl(Glsl::FClamp, &[x.constant(0), x.constant(1.0)]);
+    t * t * (3.0 - 2.0 * t)
 }
 
 pub(crate) fn fdim<'e>(x: Expr<'e>, y: Expr<'e>) -> Expr<'e> {
@@ -141,14 +151,15 @@ pub(crate) fn modf(x: Expr<'_>) -> Expr<'_> {
 /// A significand in `[0.5, 1)` and a 32-bit exponent, or else `x` and zero. GLSL's `Frexp` is
 /// undefined for infinities and NaNs.
 pub(crate) fn frexp(x: Expr<'_>) -> (Expr<'_>, Expr<'_>) {
-    let (precision, field) = (x.precision(), 2 * x.bias() as u64 + 1);
+    let (precision, shift, field) = (x.precision(), x.exponent_shift(), 2 * x.bias() + 1);
     let is_subnormal = x.abs().lt(2f64.powi(1 - x.bias()));
-    let bits = x.unless(is_subnormal, x * 2f64.powi(precision as i32)).bits();
-    let exponent = ((bits >> (precision - 1)) & field).resize(32) - (x.bias() - 1);
-    let significand = (bits & !(field << (precision - 1))) | ((x.bias() as u64 - 1) << (precision - 1));
+    let normal = x.unless(is_subnormal, x * 2f64.powi(precision as i32));
+    let high = normal.high_word();
+    let exponent = ((high >> shift) & field) - (x.bias() - 1);
+    let significand = normal.with_high_word((high & !(field << shift)) | ((x.bias() - 1) << shift));
     let is_ordinary = x.is_ordinary();
     (
-        is_ordinary.select(significand.bitcast(x.ty()), x),
+        is_ordinary.select(significand, x),
         is_ordinary.select(exponent.unless(is_subnormal, exponent - precision), 0),
     )
 }

@@ -55,7 +55,8 @@ fn split(x: Expr<'_>) -> (Expr<'_>, Expr<'_>) {
 /// The sum if it is exact, and otherwise its neighbour whose last bit is set.
 fn sum_rounded_to_odd<'e>(x: Expr<'e>, y: Expr<'e>) -> Expr<'e> {
     let (sum, error) = exact_sum(x, y);
-    let bits = sum.bits();
-    let odd = bits.unless((bits ^ error.bits()).has_sign(), bits - 1) | 1;
-    sum.unless(error.abs().gt(0), odd.bitcast(x.ty()))
+    // Just over half a unit in the last place, which rounds to a whole step in either direction.
+    let half = 0.5f64.powi(x.precision() as i32);
+    let step = (sum.abs() * (half + 2.0 * half * half)).negated_if(error.lt(0));
+    sum.unless(error.abs().gt(0) & (sum.words()[0] & 1).eq(0), sum + step)
 }

@@ -133,7 +133,7 @@ fn exact(op: Cl, width: u32) -> Option<Recipe> {
         Cl::fclamp => Recipe::Glsl(Glsl::NClamp),
         Cl::fmin_common => Recipe::Glsl(Glsl::FMin),
         Cl::fmax_common => Recipe::Glsl(Glsl::FMax),
-        Cl::smoothstep => Recipe::Glsl(Glsl::SmoothStep),
+        Cl::smoothstep => Inline(Ternary(float::smoothstep)),
         Cl::step => Inline(Binary(|edge, x| x.lt(edge).select(x.constant(0), 1.0))),
         Cl::mix => Inline(Ternary(|x, y, a| x + (y - x) * a)),
         Cl::degrees => Inline(Unary(|x| x * (180.0 / PI))),

@@ -11,28 +11,13 @@ use super::float::{INFINITY, NAN, copysign, sqrt};
 use super::integer::{Sign, mul_hi};
 use crate::expr::Expr;
 
-/// The bits of 2/pi, after a word of zeros for those before the point.
-const TWO_OVER_PI: [u64; 20] = [
-    0x0000000000000000,
-    0xa2f9836e4e441529,
-    0xfc2757d1f534ddc0,
-    0xdb6295993c439041,
-    0xfe5163abdebbc561,
-    0xb7246e3a424dd2e0,
-    0x06492eea09d1921c,
-    0xfe1deb1cb129a73e,
-    0xe88235f52ebb4484,
-    0xe99c7026b45f7e41,
-    0x3991d639835339f4,
-    0x9c845f8bbdf9283b,
-    0x1ff897ffde05980f,
-    0xef2f118b5a0a6d1f,
-    0x6d367ecf27cb09b7,
-    0x4f463f669e5fea2d,
-    0x7527bac7ebe5f17b,
-    0x3d0739f78a5292ea,
-    0x6bfb5fb11f8d5d08,
-    0x56033046fc7b6bab,
+/// The bits of 2/pi, after two words of zeros for those before the point.
+const TWO_OVER_PI: [u32; 39] = [
+    0x00000000, 0x00000000, 0xa2f9836e, 0x4e441529, 0xfc2757d1, 0xf534ddc0, 0xdb629599, 0x3c439041,
+    0xfe5163ab, 0xdebbc561, 0xb7246e3a, 0x424dd2e0, 0x06492eea, 0x09d1921c, 0xfe1deb1c, 0xb129a73e,
+    0xe88235f5, 0x2ebb4484, 0xe99c7026, 0xb45f7e41, 0x3991d639, 0x835339f4, 0x9c845f8b, 0xbdf9283b,
+    0x1ff897ff, 0xde05980f, 0xef2f118b, 0x5a0a6d1f, 0x6d367ecf, 0x27cb09b7, 0x4f463f66, 0x9e5fea2d,
+    0x7527bac7, 0xebe5f17b, 0x3d0739f7, 0x8a5292ea, 0x6bfb5fb1, 0x1f8d5d08, 0x56033046,
 ];
 
 /// The magnitude of an angle, as whole quarter turns and at most an eighth of a turn more or less.
@@ -47,29 +32,22 @@ impl<'e> Angle<'e> {
     /// Payne and Hanek's reduction: multiplies the significand by just those bits of 2/pi that
     /// decide the quadrant and the fraction, so it is as accurate for the largest angle as for any.
     pub(crate) fn radians(x: Expr<'e>) -> Self {
-        let (width, precision) = (x.width(), x.precision());
         let is_small = x.abs().le(FRAC_PI_4);
-        let bits = x.abs().unless(is_small, 1.0).bits();
-        let implicit = 1u64 << (precision - 1);
-        let significand = (bits & (implicit - 1)) | implicit;
-        let start = (bits >> (precision - 1)) + (width as i32 - x.bias() - precision as i32 - 1);
-        let [first, second, third] = window(start);
-        let carried = mul_hi(Sign::Unsigned, significand, third);
-        let low = significand * second + carried;
-        let high = significand * first + mul_hi(Sign::Unsigned, significand, second);
-        let high = high.unless(low.lt(carried), high + 1);
+        let mut significand = x.abs().unless(is_small, 1.0).words();
+        let (high, implicit) = (significand[significand.len() - 1], 1u32 << x.exponent_shift());
+        significand.pop();
+        significand.push((high & (implicit - 1)) | implicit);
+        let start = (high >> x.exponent_shift()) + (63 - x.bias() - x.precision() as i32);
+        let mut turns = low_product(&significand, &window(start, x)).split_off(significand.len());
 
-        let quarters = (high + (1u64 << (width - 3))) >> (width - 2);
-        let high = high - (quarters << (width - 2));
-        let flip = high.sar(width - 1);
-        let [upper, lower] = [high, low].map(|word| (word ^ flip).unary(Op::ConvertUToF, x.ty()));
-        let unit = 0.5f64.powi(width as i32);
-        let rest = ((upper + lower * unit) * (4.0 * unit * FRAC_PI_2)).negated_if(high.has_sign());
-        Self {
-            given: x,
-            quarters: quarters.resize(32).unless(is_small, 0),
-            rest: rest.unless(is_small, x.abs()),
-        }
+        let top = turns.pop().expect("the product is longer than the significand");
+        let quarters = (top + (1 << 29)) >> 30;
+        let top = top - (quarters << 30);
+        let (flip, unit) = (top.sar(31), 0.5f64.powi(32));
+        let words = turns.into_iter().chain([top]).map(|word| (word ^ flip).unary(Op::ConvertUToF, x.ty()));
+        let fraction = words.reduce(|lower, word| word + lower * unit).expect("there is a top word");
+        let rest = (fraction * (4.0 * unit * FRAC_PI_2)).negated_if(top.has_sign());
+        Self { given: x, quarters: quarters.unless(is_small, 0), rest: rest.unless(is_small, x.abs()) }
     }
 
     /// An angle in multiples of pi, whose reduction is exact.
@@ -104,16 +82,31 @@ impl<'e> Angle<'e> {
     }
 }
 
-/// Three words of [`TWO_OVER_PI`] from bit `start`, counted from one word before the point.
-fn window(start: Expr<'_>) -> [Expr<'_>; 3] {
-    let width = start.width();
-    let table: Vec<u64> = match width {
-        64 => TWO_OVER_PI.into(),
-        _ => TWO_OVER_PI.iter().flat_map(|word| [word >> 32, *word]).skip(1).take(8).collect(),
-    };
-    let (words, shift) = ((start >> width.ilog2()).look_up::<4>(&table), start & (width - 1));
-    let back = shift ^ (width - 1);
-    std::array::from_fn(|n| (words[n] << shift) | (words[n + 1] >> 1 >> back))
+/// Three times as many bits of [`TWO_OVER_PI`] as `angle` has, from bit `start` on. The lowest word is first.
+fn window<'e>(start: Expr<'e>, angle: Expr<'e>) -> Vec<Expr<'e>> {
+    let table = if angle.width() == 64 { &TWO_OVER_PI[..] } else { &TWO_OVER_PI[..9] };
+    let (words, shift) = ((start >> 5).look_up(table, 3 * angle.width() / 32 + 1), start & 31);
+    let back = shift ^ 31;
+    words.windows(2).rev().map(|pair| (pair[0] << shift) | (pair[1] >> 1 >> back)).collect()
+}
+
+/// As many words of a product as its second factor has.
+fn low_product<'e>(short: &[Expr<'e>], long: &[Expr<'e>]) -> Vec<Expr<'e>> {
+    let zero = long[0].constant(0);
+    let mut product = vec![zero; long.len()];
+    for (position, &digit) in short.iter().enumerate() {
+        let mut carry = zero;
+        for (word, &factor) in product[position..].iter_mut().zip(long) {
+            let (low, mut high) = (digit * factor, mul_hi(Sign::Unsigned, digit, factor));
+            let earlier = std::mem::replace(word, low);
+            for addend in [earlier, carry].into_iter().filter(|addend| !addend.is_zero()) {
+                *word = *word + addend;
+                high = high.unless(word.lt(addend), high + 1);
+            }
+            carry = high;
+        }
+    }
+    product
 }
 
 pub(crate) fn atan2<'e>(y: Expr<'e>, x: Expr<'e>) -> Expr<'e> {

@@ -37,7 +37,8 @@ impl<'a> Bindings<'a> {
         let (mut sets, mut buffers, mut images) = (Sets::default(), Vec::new(), Vec::new());
         for buffer in &job.buffers {
             let bound = BoundBuffer::new(scope, &buffer.data)?;
-            let descriptor = vk::DescriptorBufferInfo::default().buffer(bound.raw).range(vk::WHOLE_SIZE);
+            let memory: &BoundBuffer<'_> = buffer.same_as.map_or(&bound, |first| &buffers[first]);
+            let descriptor = vk::DescriptorBufferInfo::default().buffer(memory.raw).range(vk::WHOLE_SIZE);
             sets.slot(buffer.set, buffer.binding, buffer_type(buffer.kind)).buffers.push(descriptor);
             buffers.push(bound);
         }
