@@ -103,7 +103,8 @@ fn check(judge: Judge) -> Result<()> {
              fn @main(%data: *CrossWorkgroup u32) {{\n{body}\nReturn\n}}"
         );
         let job = Job { buffers: vec![Buffer::storage(0, before).expecting(after)], ..Job::default() };
-        let run = || job.check(&Prepared::from_text(&Context::new(), &text, &Target::default(), judge)?.run(&job)?);
+        let run =
+            || job.check(&Prepared::from_text(&Context::new(), &text, &Target::default(), judge)?.run(&job)?);
         run().map_err(|error| error.context(body))?;
     }
     Ok(())

@@ -220,9 +220,11 @@ fn buffers_are_aliased_unless_they_are_marked_or_none_is_written() -> Result<()>
 #[test]
 fn the_manual_shows_the_reflection_of_its_example() -> Result<()> {
     let manual = include_str!("../../../docs/kernels.md");
-    let shown = manual.split("```json").nth(1).and_then(|rest| rest.split("```").next()).expect("a JSON block");
+    let shown =
+        manual.split("```json").nth(1).and_then(|rest| rest.split("```").next()).expect("a JSON block");
     let cx = Context::new();
-    let mut module = spirel::spv::lower_bytes(&cx, include_bytes!("../../../crates/spirel/examples/host/smooth.spv"))?;
+    let mut module =
+        spirel::spv::lower_bytes(&cx, include_bytes!("../../../crates/spirel/examples/host/smooth.spv"))?;
     let reflection = spirel::legalize(&cx, &mut module, &Target::default())?.reflection;
     assert_eq!(serde_json::from_str::<Reflection>(shown)?, reflection);
     Ok(())

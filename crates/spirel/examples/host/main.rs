@@ -38,10 +38,19 @@ fn smooth(input: &[f32], target: &Target) -> Result<Vec<f32>> {
 }
 
 /// Everything that one launch of any kernel binds.
-fn launch(reflection: &Reflection, name: &str, arguments: &[Argument<'_>], groups: [u32; 3], size: [u32; 3]) -> Result<Job> {
+fn launch(
+    reflection: &Reflection,
+    name: &str,
+    arguments: &[Argument<'_>],
+    groups: [u32; 3],
+    size: [u32; 3],
+) -> Result<Job> {
     let kernel = reflection.entry_point(name).context("no such kernel")?;
     ensure!(kernel.args.len() == arguments.len(), "the kernel takes {} arguments", kernel.args.len());
-    ensure!(kernel.workgroup_size.is_none_or(|declared| declared == size), "the kernel declares another size");
+    ensure!(
+        kernel.workgroup_size.is_none_or(|declared| declared == size),
+        "the kernel declares another size"
+    );
     let mut job = Job { entry: name.into(), groups, ..Job::default() };
     job.spec.extend(kernel.workgroup_size_spec_ids.into_iter().flatten().zip(size));
 
