@@ -89,6 +89,7 @@ features! {
     BUFFER_INT64_ATOMICS = 16 "shaderBufferInt64Atomics",
     SHARED_INT64_ATOMICS = 17 "shaderSharedInt64Atomics",
     UNTYPED_POINTERS = 18 "shaderUntypedPointers",
+    FMA_FLOAT32 = 19 "shaderFmaFloat32",
 }
 
 impl Features {

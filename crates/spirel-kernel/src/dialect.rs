@@ -9,27 +9,24 @@ mod imports;
 mod synchronization;
 
 use rustc_hash::FxHashSet;
-use spirel_ir::spirv::{Decoration, ExecutionMode, FPFastMathMode, OpenclStd100Op as Cl};
+use spirel_ir::spirv::{Capability, Decoration, ExecutionMode, FPFastMathMode, OpenclStd100Op as Cl};
 use spirel_ir::{
-    Attrs, Builder, CallGraph, Context, Diagnostic, Diagnostics, ExtSet, Faults, Func, Inst, KernelSettings,
-    MemoryOperands, Module, Op, Opcode, Site, View,
+    Attrs, Builder, CallGraph, Context, Diagnostic, Diagnostics, ExtSet, Faults, Features, Func, Inst,
+    MemoryOperands, Module, Op, Opcode, Site, Target, View,
 };
 
 use crate::expr::make_precise;
 use crate::library::{Expansion, Library};
 
 /// Rewrites every instruction that a shader may not have or that would mean something else in one.
-pub(crate) fn lower(cx: &Context, module: &mut Module, settings: &KernelSettings) -> Result<(), Diagnostics> {
+pub(crate) fn lower(cx: &Context, module: &mut Module, target: &Target) -> Result<(), Diagnostics> {
     let strict = module.execution_modes.iter().filter(|mode| mode.mode == ExecutionMode::ContractionOff);
     let contraction_off = CallGraph::from_roots(module, strict.map(|mode| mode.func));
     let (mut library, mut faults) = (Library::default(), Faults::default());
     for func in module.func_order.clone() {
         constants::expand(cx, module, func);
-        let mut rewriter = Rewriter {
-            library: &mut library,
-            native_math: settings.native_math,
-            may_contract: !contraction_off.reaches(func),
-        };
+        let mut rewriter =
+            Rewriter { library: &mut library, target, may_contract: !contraction_off.reaches(func) };
         Builder::rewrite_function(cx, module, func, |b, inst| {
             if let Err(fault) = rewriter.rewrite(b, inst) {
                 faults.report(Site::Inst(func, inst), fault);
@@ -47,7 +44,7 @@ pub(crate) fn lower(cx: &Context, module: &mut Module, settings: &KernelSettings
 
 struct Rewriter<'a> {
     library: &'a mut Library,
-    native_math: bool,
+    target: &'a Target,
     may_contract: bool,
 }
 
@@ -83,7 +80,13 @@ impl Rewriter<'_> {
     fn opencl(&mut self, b: &mut Builder<'_>, inst: Inst, op: u32, is_fast: bool) -> Expansion {
         let op = Cl::from_u32(op).ok_or_else(|| format!("OpenCL.std has no instruction {op}"))?;
         let (ty, operands) = (b.type_of(inst.into()), b.operands(inst));
-        self.library.expand(b, op, ty, &operands[2..], self.native_math || is_fast)
+        let has_fma = self.target.features.contains(Features::FMA_FLOAT32);
+        if op == Cl::fma && has_fma && b.cx.lane_type(ty) == b.cx.float_type(32) {
+            b.module.require_capability(Capability::FMAKHR);
+            b.module.require_extension(b.cx, "SPV_KHR_fma");
+            return Ok(Some(b.emit(Op::FmaKHR, Some(ty), &operands[2..]).into()));
+        }
+        self.library.expand(b, op, ty, &operands[2..], self.target.kernel.native_math || is_fast)
     }
 
     /// Trims an instruction that shaders have too.

@@ -121,6 +121,21 @@ impl<'e> Expr<'e> {
         condition.select(special.like(self), self)
     }
 
+    /// Like [`Self::select`] between two formulas of `args`, but runs only one of them.
+    pub(crate) fn branch<const N: usize>(
+        self,
+        args: [Self; N],
+        if_true: for<'f> fn([Expr<'f>; N]) -> Expr<'f>,
+        if_false: for<'f> fn([Expr<'f>; N]) -> Expr<'f>,
+    ) -> Self {
+        let (ty, args) = (args[0].ty(), args.map(|arg| arg.value));
+        let arm = |b: &mut Builder<'_>, truth| {
+            let formula = if truth { if_true } else { if_false };
+            Some(compute(b, &args, |args| formula(std::array::from_fn(|n| args[n]))))
+        };
+        self.emit(|b, condition| b.if_else(condition, Some(ty), arm).expect("it has a result type"))
+    }
+
     /// Repeats `step` on a state for as long as `test` holds.
     pub(crate) fn iterate<const N: usize>(
         state: [Self; N],

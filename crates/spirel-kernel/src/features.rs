@@ -1,9 +1,11 @@
 //! The device features behind the capabilities that a kernel can have.
 
-use spirel_ir::spirv::Capability;
-use spirel_ir::{Context, Features, Module, NarrowStorage, Target};
+use std::collections::BTreeSet;
 
-use crate::Reflection;
+use spirel_ir::spirv::Capability;
+use spirel_ir::{Context, Features, Module, NarrowStorage, Substitute, Substitution, Target, Type};
+
+use crate::types::capability_of;
 
 /// Each capability that both dialects have, with the features or properties that allow it in Vulkan.
 const SHARED: &[(Capability, &[&str])] = {
@@ -47,23 +49,51 @@ pub(crate) fn is_vulkan_capability(capability: Capability) -> bool {
     SHARED.iter().any(|&(shared, _)| shared == capability)
 }
 
-impl Reflection {
-    /// Fills in [`Self::features`] from the finished module, if it has kernels.
-    pub fn list_features(&mut self, cx: &Context, module: &Module, target: &Target) {
-        if self.entry_points.is_empty() {
-            return;
-        }
-        let shared = SHARED.iter().filter(|(capability, _)| module.has_capability(*capability));
-        let narrow = NarrowStorage::ALL.into_iter().filter(|row| module.has_capability(row.capability));
-        let mut optional: Features = narrow.map(|row| row.feature).collect();
-        optional.set(Features::UNTYPED_POINTERS, module.has_capability(Capability::UntypedPointersKHR));
-        let has_explicit_workgroup = module.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR);
-        optional.set(Features::WORKGROUP_EXPLICIT_LAYOUT, has_explicit_workgroup);
-        let names = shared.flat_map(|(_, names)| names.iter().copied());
-        self.features =
-            names.chain((optional | layout_features(cx, module, target)).names()).map(String::from).collect();
-        self.features.sort();
-        self.features.dedup();
+/// The names of the features that a module needs, in alphabetical order.
+pub(crate) fn list(cx: &Context, module: &Module, target: &Target) -> Vec<String> {
+    let shared = SHARED.iter().filter(|(capability, _)| module.has_capability(*capability));
+    let narrow = NarrowStorage::ALL.into_iter().filter(|row| module.has_capability(row.capability));
+    let mut optional = layout_features(cx, module, target) | narrow.map(|row| row.feature).collect();
+    optional.set(Features::UNTYPED_POINTERS, module.has_capability(Capability::UntypedPointersKHR));
+    let has_explicit_workgroup = module.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR);
+    optional.set(Features::WORKGROUP_EXPLICIT_LAYOUT, has_explicit_workgroup);
+    let names: BTreeSet<&str> =
+        shared.flat_map(|(_, names)| names.iter().copied()).chain(optional.names()).collect();
+    names.into_iter().map(String::from).collect()
+}
+
+/// Drops the capabilities of the scalar types that a module does not have.
+pub(crate) fn drop_unused_scalars(cx: &Context, module: &mut Module) {
+    let mut scalars = Scalars { cx, memory: Substitution::default(), needed: Vec::new() };
+    scalars.map_declarations(module);
+    for &func in &module.func_order {
+        scalars.map_function(&mut module.funcs[func]);
+    }
+    module.capabilities.retain(|capability| {
+        use Capability::{Float16, Float64, Int8, Int16, Int64};
+        !matches!(capability, Int8 | Int16 | Int64 | Float16 | Float64) || scalars.needed.contains(capability)
+    });
+}
+
+/// Visits each type once, and changes none.
+struct Scalars<'cx> {
+    cx: &'cx Context,
+    memory: Substitution,
+    needed: Vec<Capability>,
+}
+
+impl<'cx> Substitute<'cx> for Scalars<'cx> {
+    fn cx(&self) -> &'cx Context {
+        self.cx
+    }
+
+    fn memory(&mut self) -> &mut Substitution {
+        &mut self.memory
+    }
+
+    fn replace_type(&mut self, ty: Type) -> Option<Type> {
+        self.needed.extend(capability_of(self.cx, ty));
+        None
     }
 }
 

@@ -61,7 +61,7 @@ impl Kernels {
 
     /// Makes the module, now in the `qptr` form, a shader whose entry functions have no parameters.
     ///
-    /// The features of the result are left for [`Reflection::list_features`], as later passes add to them.
+    /// The features that it needs are left for [`Self::finish`], since later passes change them.
     pub fn lower<'cx>(
         &self,
         cx: &'cx Context,
@@ -74,7 +74,7 @@ impl Kernels {
             return Ok(reflection);
         }
         if self.is_kernel_dialect {
-            dialect::lower(cx, module, &target.kernel)?;
+            dialect::lower(cx, module, target)?;
         }
         let usages = Usages::of(cx, module);
         let mut spec_ids = work_items::SpecIds::of(cx, module);
@@ -86,11 +86,22 @@ impl Kernels {
         if self.is_kernel_dialect {
             reflection.globals = globals::lower(&mut resources)?;
         }
-        let sizes = work_items::set_group_sizes(cx, module, &spec_ids, &mut reflection)?;
+        let sizes = work_items::set_group_sizes(cx, module, &mut spec_ids, &mut reflection);
         if self.is_kernel_dialect {
             work_items::lower_built_ins(cx, module, &sizes, &mut spec_ids, &mut reflection)?;
             types::lower(cx, module, layouts)?;
         }
         Ok(reflection)
+    }
+
+    /// Lists the features that the finished module needs. A kernel first loses the capabilities of
+    /// the scalars that it no longer has, as when its `size_t` arithmetic has been narrowed.
+    pub fn finish(&self, cx: &Context, module: &mut Module, target: &Target, reflection: &mut Reflection) {
+        if self.is_kernel_dialect {
+            features::drop_unused_scalars(cx, module);
+        }
+        if !self.is_empty() {
+            reflection.features = features::list(cx, module, target);
+        }
     }
 }

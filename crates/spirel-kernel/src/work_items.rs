@@ -2,10 +2,10 @@
 
 mod built_ins;
 
+use rustc_hash::FxHashSet;
 use spirel_ir::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, StorageClass};
 use spirel_ir::{
-    Attr, Builder, Const, Context, Decl, Diagnostic, Diagnostics, Func, Module, Op, Operand, Type, Value,
-    Variable, Version,
+    Attr, Builder, Const, Context, Decl, Func, Module, Op, Operand, Type, Value, Variable, Version,
 };
 
 pub(crate) use self::built_ins::lower_built_ins;
@@ -13,28 +13,39 @@ use crate::Reflection;
 
 const SIZE_SPEC_IDS: [u32; 3] = [0, 1, 2];
 
-/// Hands out the specialization ids after the module's own and those of the work-group size.
+/// Hands out the specialization ids that are neither the module's own nor those of the work-group size.
 pub(crate) struct SpecIds {
-    lowest_taken: Option<u32>,
+    own: FxHashSet<u32>,
     next: u32,
 }
 
 impl SpecIds {
     pub(crate) fn of(cx: &Context, module: &Module) -> Self {
-        let ids = || {
-            constants(module).filter_map(|constant| cx.attr_number(cx[constant].attrs, Decoration::SpecId))
-        };
-        Self {
-            lowest_taken: ids().min(),
-            next: ids().chain(SIZE_SPEC_IDS).max().unwrap_or(0).saturating_add(1),
-        }
+        let own =
+            constants(module).filter_map(|constant| cx.attr_number(cx[constant].attrs, Decoration::SpecId));
+        Self { own: own.collect(), next: SIZE_SPEC_IDS.len() as u32 }
     }
 
     /// Declares a new 32-bit specialization constant.
     pub(crate) fn declare(&mut self, cx: &Context, module: &mut Module, default: u32) -> (u32, Const) {
-        let id = self.next;
-        self.next = id.saturating_add(1);
+        let id = self.take();
         (id, spec_constant(cx, module, id, default))
+    }
+
+    /// The usual ids of the work-group size, unless the module has taken any of them.
+    fn for_size(&mut self) -> [u32; 3] {
+        if SIZE_SPEC_IDS.iter().any(|id| self.own.contains(id)) {
+            [(); 3].map(|()| self.take())
+        } else {
+            SIZE_SPEC_IDS
+        }
+    }
+
+    fn take(&mut self) -> u32 {
+        let id =
+            (self.next..).find(|id| !self.own.contains(id)).expect("a module has fewer constants than ids");
+        self.next = id + 1;
+        id
     }
 }
 
@@ -57,9 +68,9 @@ pub(crate) type GroupSizes = Vec<(Func, [Const; 3])>;
 pub(crate) fn set_group_sizes(
     cx: &Context,
     module: &mut Module,
-    spec_ids: &SpecIds,
+    spec_ids: &mut SpecIds,
     reflection: &mut Reflection,
-) -> Result<GroupSizes, Diagnostics> {
+) -> GroupSizes {
     let built_in = cx.attrs([Attr::number(Decoration::BuiltIn, BuiltIn::WorkgroupSize as u32)]);
     let is_size_mode = |mode: &spirel_ir::ExecutionMode| {
         matches!(mode.mode, ExecutionMode::LocalSize | ExecutionMode::LocalSizeId)
@@ -77,21 +88,14 @@ pub(crate) fn set_group_sizes(
     }
     let declared = kernels.iter().filter_map(|(entry, kernel)| Some((entry.func, kernel.workgroup_size?)));
     if are_all_declared {
-        return Ok(declared.map(|(func, size)| (func, size.map(|count| cx.u32(count)))).collect());
-    }
-    if let Some(id) = spec_ids.lowest_taken.filter(|id| SIZE_SPEC_IDS.contains(id)) {
-        let fault = Diagnostic::new(format!(
-            "the work-group size needs specialization id {id}, which the module uses"
-        ));
-        return Err(fault
-            .with_note("declare the size of every kernel, or number the module's constants from 3")
-            .into());
+        return declared.map(|(func, size)| (func, size.map(|count| cx.u32(count)))).collect();
     }
     let defaults = declared.map(|(_, size)| size).next().unwrap_or([1; 3]);
-    kernels.iter_mut().for_each(|(_, kernel)| kernel.workgroup_size_spec_ids = Some(SIZE_SPEC_IDS));
+    let ids = spec_ids.for_size();
+    kernels.iter_mut().for_each(|(_, kernel)| kernel.workgroup_size_spec_ids = Some(ids));
     let funcs: Vec<Func> = kernels.iter().map(|(entry, _)| entry.func).collect();
 
-    let size = [0, 1, 2].map(|axis| spec_constant(cx, module, SIZE_SPEC_IDS[axis], defaults[axis]));
+    let size = [0, 1, 2].map(|axis| spec_constant(cx, module, ids[axis], defaults[axis]));
     let vector = cx.intern_const(
         Op::SpecConstantComposite,
         cx.vector(cx.u32_type(), 3),
@@ -105,7 +109,7 @@ pub(crate) fn set_group_sizes(
         let args = defaults.map(Operand::Literal).into();
         module.execution_modes.push(spirel_ir::ExecutionMode { func, mode: ExecutionMode::LocalSize, args });
     }
-    Ok(funcs.into_iter().map(|func| (func, size)).collect())
+    funcs.into_iter().map(|func| (func, size)).collect()
 }
 
 /// Reads a built-in as a kernel would, for [`lower_built_ins`] to translate with the rest.

@@ -18,7 +18,7 @@ pub struct KernelJob {
     pub entry: String,
     /// The number of work-groups.
     pub groups: [u32; 3],
-    /// The work-group size, given as specialization constants 0, 1 and 2.
+    /// The work-group size, given as specialization constants.
     pub local_size: [u32; 3],
     /// The arguments, in parameter order.
     pub args: Vec<KernelArg>,
@@ -67,6 +67,7 @@ struct Global {
 struct EntryPoint {
     name: String,
     args: Vec<Place>,
+    workgroup_size_spec_ids: Option<[u32; 3]>,
 }
 
 #[derive(Default, Deserialize)]
@@ -93,12 +94,18 @@ impl KernelJob {
         let reflection: Reflection =
             serde_json::from_str(reflection).context("cannot read the reflection")?;
         let entry = reflection.entry_points.iter().find(|entry| entry.name == self.entry);
-        let places = &entry.with_context(|| format!("no reflection for kernel {}", self.entry))?.args;
+        let entry = entry.with_context(|| format!("no reflection for kernel {}", self.entry))?;
+        let places = &entry.args;
         let mut job = Job {
             about: self.about.clone(),
             entry: self.entry.clone(),
             groups: self.groups,
-            spec: (0..).zip(self.local_size).collect(),
+            spec: entry
+                .workgroup_size_spec_ids
+                .unwrap_or([0, 1, 2])
+                .into_iter()
+                .zip(self.local_size)
+                .collect(),
             ..Job::default()
         };
         for (ordinal, arg) in self.args.iter().enumerate() {

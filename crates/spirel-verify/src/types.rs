@@ -115,7 +115,7 @@ impl Checker<'_> {
             TypeKind::Bool => Class::Bool,
             // LLVM gives kernels integers of any width, which lowering widens.
             TypeKind::Int { width: width @ 1..64, .. } if self.module.has_capability(Capability::Kernel) => {
-                return Ok(Shape { class: Class::Int, width: width as u8, lanes: 1 });
+                return Ok(Shape { width: width as u8, ..number(Class::Int, 64)? });
             }
             TypeKind::Int { width, .. } => return number(Class::Int, width),
             TypeKind::Float { width } => return number(Class::Float, width),

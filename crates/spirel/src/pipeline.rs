@@ -145,7 +145,7 @@ impl<'a> Legalizer<'a> {
                 module.funcs.values_mut().iter_mut().for_each(Function::localize_sampled_images);
                 spirel_retarget::retarget(cx, module, target)?;
                 module.update_interfaces(cx);
-                self.report.reflection.list_features(cx, module, target);
+                self.kernels.finish(cx, module, target, &mut self.report.reflection);
             }
         }
         Ok(())

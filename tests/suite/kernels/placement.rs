@@ -218,6 +218,26 @@ fn buffers_are_aliased_unless_they_are_marked_or_none_is_written() -> Result<()>
 }
 
 #[test]
+fn the_work_group_size_takes_other_ids_than_the_module_has() -> Result<()> {
+    let text = "entry_point Kernel, @k, \"k\"
+        const @own: u32 = SpecConstant 40 #[SpecId(1)]
+        const @other: u32 = SpecConstant 0 #[SpecId(4)]
+        var @size: *Input u32x3 #[BuiltIn(WorkgroupSize)]
+        fn @k(%out: *CrossWorkgroup u32) {
+          %size: u32x3 = Load @size
+          %depth: u32 = CompositeExtract %size, 2
+          %sum: u32 = IAdd %depth, @own
+          %old: u32 = AtomicUMax %out, Device, None, %sum
+          Return
+        }";
+    let cx = Context::new();
+    let prepared =
+        Prepared::from_text(&cx, &(KERNEL.to_owned() + text), &Target::default(), FULLY_LEGALIZED)?;
+    assert_eq!(prepared.reflection.entry_points[0].workgroup_size_spec_ids, Some([3, 5, 6]));
+    prepared.check(&KernelJob { local_size: [1, 1, 2], ..launch("k", vec![output(&[42])]) })
+}
+
+#[test]
 fn the_manual_shows_the_reflection_of_its_example() -> Result<()> {
     let manual = include_str!("../../../docs/kernels.md");
     let shown =

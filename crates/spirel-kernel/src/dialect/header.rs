@@ -25,7 +25,7 @@ pub(super) fn lower(cx: &Context, module: &mut Module) -> Result<(), Diagnostics
     module.capabilities.retain(|capability| is_vulkan_capability(*capability));
     module.capabilities.insert(0, Capability::Shader);
     module.extensions.retain(|name| EXTENSIONS.contains(&&*cx.text(*name)));
-    module.imports.retain(|set| *set == ExtSet::GLSL);
+    module.imports = [ExtSet::GLSL][..].into();
     (module.addressing, module.memory_model) = (AddressingModel::Logical, MemoryModel::GLSL450);
     module.entry_points.iter_mut().for_each(|entry| entry.model = ExecutionModel::GLCompute);
     // Lifting declares what is still used. Specialization constants are part of the interface.

@@ -9,13 +9,24 @@ use crate::expr::Expr;
 
 /// `x * y + z`, rounded once.
 pub(crate) fn fma<'e>(x: Expr<'e>, y: Expr<'e>, z: Expr<'e>) -> Expr<'e> {
-    // With the product scaled to about one, no part of it can overflow or underflow.
+    let (low, high) = (0.5f64.powi(x.bias() / 5), 2f64.powi(x.bias() / 3));
+    let is_moderate = x.abs().gt(low) & y.abs().gt(low) & (x.abs() + y.abs() + z.abs()).lt(high);
+    is_moderate.branch([x, y, z], moderate_fma, scaled_fma)
+}
+
+/// For operands so far from the ends of the range that no part can overflow or underflow.
+fn moderate_fma([x, y, z]: [Expr<'_>; 3]) -> Expr<'_> {
+    let (product, product_error) = exact_product(x, y);
+    let (sum, sum_error) = exact_sum(product, z);
+    sum + sum_rounded_to_odd(sum_error, product_error)
+}
+
+/// Scales the product to about one. An addend far below that only decides which way to round.
+fn scaled_fma([x, y, z]: [Expr<'_>; 3]) -> Expr<'_> {
     let [(a, a_exponent), (b, b_exponent), (c, c_exponent)] = [x, y, z].map(frexp);
     let exponent = a_exponent + b_exponent;
     let (gap, reach) = (c_exponent - exponent, 3 * x.precision() as i32);
-    let (product, product_error) = exact_product(a, b);
-    let (sum, sum_error) = exact_sum(product, c * x.power_of_two(signed_clamp(gap, -reach, reach)));
-    let fused = ldexp(sum + sum_rounded_to_odd(sum_error, product_error), exponent);
+    let fused = ldexp(moderate_fma([a, b, c * x.power_of_two(signed_clamp(gap, -reach, reach))]), exponent);
     let swamps = z.ne(0) & gap.constant(reach).slt(gap);
     (x.is_ordinary() & y.is_ordinary()).select(fused.unless(swamps | !z.is_finite(), z), x * y + z)
 }
