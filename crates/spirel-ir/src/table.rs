@@ -69,6 +69,15 @@ impl<K: Handle, V> Table<K, V> {
         Self(vec![value; len], PhantomData)
     }
 
+    /// Makes it a table of `len` copies of `value`, in the memory that it has.
+    pub fn refill(&mut self, len: usize, value: V)
+    where
+        V: Clone,
+    {
+        self.0.clear();
+        self.0.resize(len, value);
+    }
+
     /// Appends an entry.
     #[inline]
     pub fn push(&mut self, value: V) -> K {

@@ -18,3 +18,9 @@ pub use spirel_retarget::retarget;
 pub use spirel_spv as spv;
 pub use spirel_text as text;
 pub use spirel_verify as verify;
+
+/// Untyped offset pointers: lowering to them, and lifting back to typed access chains.
+pub mod qptr {
+    pub use spirel_qptr::lower;
+    pub use spirel_qptr_lift::{Cause, Decision, Lifted, Rung, explain, lift};
+}

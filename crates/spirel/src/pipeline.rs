@@ -36,6 +36,8 @@ pub enum Stage {
     Structurize,
     /// Makes choices and copies of images and samplers legal.
     Handles,
+    /// Chooses how each variable is stored, and rebuilds typed access chains.
+    QptrLift,
     /// Simplifies the functions that earlier stages changed.
     CleanUp,
     /// Fits the module to the target's version and brings entry-point interfaces up to date.
@@ -52,6 +54,7 @@ impl Stage {
         Self::Prepare,
         Self::Structurize,
         Self::Handles,
+        Self::QptrLift,
         Self::CleanUp,
         Self::Retarget,
     ];
@@ -66,6 +69,7 @@ impl Stage {
             Self::Handles => "handles",
             Self::Prepare => "prepare",
             Self::Structurize => "structurize",
+            Self::QptrLift => "qptr-lift",
             Self::CleanUp => "clean-up",
             Self::Retarget => "retarget",
         }
@@ -84,6 +88,8 @@ impl fmt::Display for Stage {
 pub struct Report {
     /// Where the arguments of kernels went, and what they need of a device.
     pub reflection: Reflection,
+    /// How each variable is stored. [`explain`](crate::qptr::explain) puts it in words.
+    pub storage: Vec<spirel_qptr_lift::Decision>,
 }
 
 /// Runs the stages of [`legalize`] one at a time, so that other passes can go between them.
@@ -134,6 +140,11 @@ impl<'a> Legalizer<'a> {
                 self.changed.extend(spirel_opt::prepare(cx, module, &mut self.layouts, self.is_kernel))
             }
             Stage::Structurize => self.changed.extend(spirel_flow::structurize(cx, module)?),
+            Stage::QptrLift => {
+                let lifted = spirel_qptr_lift::lift(cx, module, &mut self.layouts, target)?;
+                self.changed.extend(lifted.changed);
+                self.report.storage = lifted.decisions;
+            }
             Stage::CleanUp => {
                 spirel_opt::clean_up(cx, module, &self.changed);
                 if self.is_kernel {

@@ -9,7 +9,8 @@ impl Stage {
     /// What holds of a module once this stage and those before it have run.
     pub fn promises(self) -> Promises {
         let mut promises = Promises::empty();
-        promises.set(Promises::UNTYPED, (Self::QptrLower..Self::CleanUp).contains(&self));
+        promises.set(Promises::UNTYPED, (Self::QptrLower..Self::QptrLift).contains(&self));
+        promises.set(Promises::TYPED, self >= Self::QptrLift);
         promises.set(Promises::STRUCTURED, self >= Self::Structurize);
         promises
     }

@@ -1,0 +1,191 @@
+//! Objects: the variables that pointers point into, and what their storage classes allow.
+
+use spirel_ir::spirv::{Decoration, StorageClass};
+use spirel_ir::{
+    Attr, Attrs, Const, Context, Diagnostic, Func, Global, GlobalData, Inst, Module, Op, Operand, Site, Type,
+    TypeKind, Value, Variable, handle,
+};
+use spirel_layout::{Count, Layout, Layouts, Shape};
+
+handle! {
+    /// A variable, or a parameter that always receives a whole variable of one type.
+    pub(crate) struct Object;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Owner {
+    Global(Global),
+    Local(Func, Inst),
+    Parameter(Func, Inst),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ObjectData {
+    pub(crate) owner: Owner,
+    pub(crate) variable: Variable,
+    pub(crate) attrs: Attrs,
+    /// A parameter and the variables passed to it must be stored alike. One of them stands for all.
+    pub(crate) group: Object,
+    /// Whether a pointer into the group is used for anything but an access.
+    pub(crate) escapes: bool,
+    pub(crate) is_written: bool,
+    /// Whether a pointer may get into it, by a store or a copy.
+    pub(crate) may_hold_pointers: bool,
+}
+
+impl Owner {
+    #[inline]
+    pub(crate) fn value(self) -> Value {
+        match self {
+            Self::Global(global) => global.into(),
+            Self::Local(_, inst) | Self::Parameter(_, inst) => inst.into(),
+        }
+    }
+
+    /// Replaces the declaration of a variable, or the type of a parameter.
+    #[inline]
+    pub(crate) fn redeclare(self, module: &mut Module, declaration: GlobalData) {
+        match self {
+            Self::Global(global) => module[global] = declaration,
+            Self::Local(func, inst) => module[func].redeclare(inst, &declaration),
+            Self::Parameter(func, inst) => {
+                (module[func][inst].ty, module[func][inst].attrs) = (declaration.ty, declaration.attrs)
+            }
+        }
+    }
+
+    pub(crate) fn site(self) -> Site {
+        match self {
+            Self::Global(global) => Site::Global(global),
+            Self::Local(func, inst) | Self::Parameter(func, inst) => Site::Inst(func, inst),
+        }
+    }
+}
+
+impl ObjectData {
+    #[inline]
+    pub(crate) fn class(&self) -> StorageClass {
+        self.variable.class
+    }
+
+    #[inline]
+    pub(crate) fn is_buffer(&self) -> bool {
+        matches!(self.class(), StorageClass::StorageBuffer | StorageClass::Uniform)
+    }
+
+    /// Whether only the shader sees it, so that its type is free to change.
+    #[inline]
+    pub(crate) fn is_internal(&self) -> bool {
+        matches!(self.class(), StorageClass::Function | StorageClass::Private | StorageClass::Workgroup)
+    }
+
+    /// Whether other invocations may write it.
+    pub(crate) fn is_shared(&self) -> bool {
+        self.is_buffer()
+            || matches!(self.class(), StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT)
+    }
+
+    /// Whether its storage class forbids stores. A store that may reach it never does when run.
+    #[inline]
+    pub(crate) fn is_read_only(&self, cx: &Context) -> bool {
+        use StorageClass::{Input, PushConstant, ShaderRecordBufferKHR, Uniform, UniformConstant};
+        match self.class() {
+            Input | PushConstant | UniformConstant | ShaderRecordBufferKHR => true,
+            Uniform => !cx.has_attr(cx[self.contents(cx)].attrs, Decoration::BufferBlock),
+            _ => false,
+        }
+    }
+
+    /// Whether it is a storage buffer, which may be larger than its type says.
+    #[inline]
+    pub(crate) fn is_open_ended(&self, cx: &Context) -> bool {
+        self.is_buffer() && !self.is_read_only(cx)
+    }
+
+    /// The block and the length of an array of buffers.
+    #[inline]
+    pub(crate) fn descriptors(&self, cx: &Context) -> Option<(Type, Option<Const>)> {
+        match cx.kind(Some(self.variable.pointee).filter(|_| self.is_buffer())?) {
+            TypeKind::Array { element, length } => Some((element, Some(length))),
+            TypeKind::RuntimeArray { element } => Some((element, None)),
+            _ => None,
+        }
+    }
+
+    /// The type of what offsets count into: for an array of buffers, one of them.
+    #[inline]
+    pub(crate) fn contents(&self, cx: &Context) -> Type {
+        self.descriptors(cx).map_or(self.variable.pointee, |(block, _)| block)
+    }
+
+    /// The type of a variable like this one, with other contents.
+    pub(crate) fn holding(&self, cx: &Context, contents: Type) -> Type {
+        self.descriptors(cx).map_or(contents, |(_, length)| cx.array(contents, length, Attrs::NONE))
+    }
+
+    /// Whether the variable or any member of its block has a decoration.
+    pub(crate) fn has_anywhere(&self, cx: &Context, decoration: Decoration) -> bool {
+        cx[self.attrs]
+            .iter()
+            .chain(&cx[cx[self.contents(cx)].attrs])
+            .any(|attr| attr.decoration == decoration)
+    }
+
+    /// Whether the variable or every member of its block has a decoration.
+    pub(crate) fn has_throughout(&self, cx: &Context, decoration: Decoration) -> bool {
+        let block = self.contents(cx);
+        let members = cx[cx[block].attrs].iter().filter(|attr| attr.decoration == decoration).count();
+        cx.has_attr(self.attrs, decoration) || (members > 0 && Some(members as u32) == cx.part_count(block))
+    }
+}
+
+/// How many cells of `width` bytes hold a layout, and at least one. None for a runtime array.
+pub(crate) fn cell_count(
+    layouts: &Layouts<'_>,
+    whole: Layout,
+    width: u32,
+) -> Result<Option<Const>, Diagnostic> {
+    let cx = layouts.cx();
+    if layouts[whole].nominal {
+        let fault = Diagnostic::new(
+            "a variable is accessed by its bytes, but its offsets depend on a specialization constant",
+        );
+        return Err(fault.with_note("an array of specialized length must be outermost or last"));
+    }
+    if !layouts[whole].is_unsized {
+        return Ok(Some(cx.u32(layouts[whole].size.div_ceil(width).max(1))));
+    }
+    let (mut tail, mut start) = (whole, 0);
+    while let Some(last) = layouts.fields_by_offset(tail).last() {
+        (tail, start) = (last.layout, last.offset.wrapping_add(start));
+    }
+    let Shape::Sequence { stride, count: Count::Specialized(length), .. } = layouts[tail].shape else {
+        return Ok(None);
+    };
+    if cx.int_width(cx.const_type(length)) != Some(32) {
+        return Err(
+            "a variable is accessed by its bytes, but its specialized length is not a 32-bit integer".into(),
+        );
+    }
+    let apply = |left: Const, (op, right): (Op, u32)| {
+        let operands = [Operand::Literal(op as u32), left.into(), cx.u32(right).into()];
+        cx.intern_const(Op::SpecConstantOp, cx.u32_type(), &operands, Attrs::NONE, 0)
+    };
+    let steps = [(Op::IMul, stride), (Op::IAdd, start.wrapping_add(width - 1)), (Op::UDiv, width)];
+    Ok(Some(steps.into_iter().fold(length, apply)))
+}
+
+/// A block with one member, an array of `count` elements, `stride` bytes apart.
+pub(crate) fn block_of(
+    cx: &Context,
+    element: Type,
+    stride: u32,
+    count: Option<Const>,
+    attrs: Vec<Attr>,
+) -> Type {
+    let array = cx.array(element, count, cx.attrs([Attr::number(Decoration::ArrayStride, stride)]));
+    cx.struct_type(
+        [array],
+        cx.attrs(attrs.into_iter().chain([Attr::number(Decoration::Offset, 0).on_member(0)])),
+    )
+}

@@ -1,0 +1,426 @@
+//! One scan that finds the objects, where each pointer points, and whether all pointers are direct.
+
+use smallvec::SmallVec;
+use spirel_ir::spirv::StorageClass;
+use spirel_ir::{
+    Attrs, CallGraph, ConstKind, Context, Diagnostic, Diagnostics, Func, Global, Handle, Inst, Module, Op,
+    Opcode, SideTable, Site, Table, Traits, Type, Value, ValueKind, Values, Variable, View,
+};
+
+use crate::index::Scope;
+use crate::object::{Object, ObjectData, Owner};
+use crate::place::{Place, Root};
+
+/// How many run-time indices a direct pointer may have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// Each access repeats its pointer's indices, so long runs are cut, and then summed only once.
+    Short,
+    Unlimited,
+}
+
+const SHORT_REACH: usize = 12;
+
+pub(crate) struct Survey {
+    pub(crate) calls: CallGraph,
+    pub(crate) objects: Table<Object, ObjectData>,
+    /// The accesses that are not simply to a whole variable as its declared type.
+    pub(crate) accesses: Vec<(Func, Inst)>,
+    globals: SideTable<Global, Option<Object>>,
+    bodies: SideTable<Func, Body>,
+    places: Vec<Place>,
+    reach: Reach,
+    is_direct: bool,
+}
+
+#[derive(Clone, Default)]
+struct Body {
+    slots: SideTable<Inst, Slot>,
+    is_indirect: bool,
+    has_copies: bool,
+}
+
+/// What is known of one value.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Slot {
+    #[default]
+    Other,
+    Object(Object),
+    Place(u32),
+    Anchor,
+}
+
+impl Survey {
+    pub(crate) fn of(cx: &Context, module: &Module, reach: Reach) -> Result<Self, Diagnostics> {
+        let calls = CallGraph::of(cx, module);
+        if let Some(call) = calls.recursive_calls().first() {
+            return Err(Diagnostic::new("Vulkan has no recursion")
+                .at(cx, module, Site::Inst(call.caller, call.inst))
+                .into());
+        }
+        let order: SmallVec<[Func; 8]> = calls.postorder().iter().rev().copied().collect();
+        let locals: usize = order.iter().map(|&func| module[func].variables.len()).sum();
+        let mut survey = Self {
+            calls,
+            objects: Table::with_capacity(module.globals.len() + locals),
+            accesses: Vec::new(),
+            globals: SideTable::filled(module.globals.len(), None),
+            bodies: SideTable::filled(module.funcs.len(), Body::default()),
+            places: Vec::new(),
+            reach,
+            is_direct: true,
+        };
+        for global in module.live_globals().filter(|&global| module[global].op == Opcode::QVariable) {
+            let add = |variable| survey.add_object(cx, Owner::Global(global), variable, module[global].attrs);
+            survey.globals[global] = module[global].variable(cx).map(add);
+        }
+        // Callers come first, because a parameter takes its type from its arguments.
+        for func in order {
+            survey.function(Scope { cx, module, function: &module[func] }, func);
+        }
+        survey.close_groups();
+        Ok(survey)
+    }
+
+    pub(crate) fn is_direct(&self) -> bool {
+        self.is_direct
+    }
+
+    /// Whether a function makes or uses a pointer that is not direct.
+    pub(crate) fn is_indirect(&self, func: Func) -> bool {
+        self.bodies[func].is_indirect
+    }
+
+    /// The object that a value itself is.
+    #[inline]
+    pub(crate) fn object(&self, func: Func, value: Value) -> Option<Object> {
+        match value.kind() {
+            ValueKind::Global(global) => *self.globals.get(global)?,
+            ValueKind::Inst(inst) => match self.bodies[func].slots.get(inst)? {
+                Slot::Object(object) => Some(*object),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// Whether a parameter or another pointer is one that flattening replaces with integers.
+    pub(crate) fn is_anchor(&self, func: Func, inst: Inst) -> bool {
+        self.bodies[func].slots.get(inst) == Some(&Slot::Anchor)
+    }
+
+    /// Whether a pointer is a run of offsets from an anchor.
+    pub(crate) fn is_derived_from_anchor(&self, func: Func, inst: Inst) -> bool {
+        matches!(self.bodies[func].slots.get(inst), Some(&Slot::Place(it)) if matches!(self.places[it as usize].root, Root::Anchor(_)))
+    }
+
+    /// Where an offset or an index points, even if it is an anchor.
+    #[inline]
+    pub(crate) fn extended_place(&self, scope: Scope<'_>, func: Func, inst: Inst) -> Place {
+        let base = scope.function.args(inst).next();
+        let mut place = base.map_or(Place::at(Root::Undefined), |base| self.place(scope.cx, func, base));
+        place.apply(scope, inst);
+        place
+    }
+
+    /// Where a pointer points. A value that is not a `qptr` is an undefined one.
+    #[inline]
+    pub(crate) fn place(&self, cx: &Context, func: Func, value: Value) -> Place {
+        let root = match value.kind() {
+            ValueKind::Inst(inst) => match self.bodies[func].slots.get(inst) {
+                Some(&Slot::Place(position)) => return self.places[position as usize].clone(),
+                Some(&Slot::Object(object)) => Root::Object(object),
+                Some(Slot::Anchor) => Root::Anchor(inst),
+                // Only unreachable code uses a pointer before its definition.
+                Some(Slot::Other) | None => Root::Undefined,
+            },
+            ValueKind::Const(constant) if matches!(cx.const_kind(constant), ConstKind::Null) => Root::Null,
+            _ => self.object(func, value).map_or(Root::Undefined, Root::Object),
+        };
+        Place::at(root)
+    }
+
+    fn add_object(&mut self, cx: &Context, owner: Owner, variable: Variable, attrs: Attrs) -> Object {
+        let escapes = cx[variable.pointee].holds(Traits::QPTR)
+            || variable.initializer.is_some_and(|it| is_address(cx, it));
+        let group = Object::new(self.objects.len());
+        self.objects.push(ObjectData {
+            owner,
+            variable,
+            attrs,
+            group,
+            escapes,
+            is_written: false,
+            may_hold_pointers: false,
+        })
+    }
+
+    fn slots(&mut self, module: &Module, func: Func) -> &mut SideTable<Inst, Slot> {
+        let slots = &mut self.bodies[func].slots;
+        if slots.is_empty() {
+            *slots = SideTable::filled(module[func].inst_count(), Slot::Other);
+        }
+        slots
+    }
+
+    fn function(&mut self, scope: Scope<'_>, func: Func) {
+        let Scope { cx, module, function } = scope;
+        self.slots(module, func);
+        self.bodies[func].is_indirect |= cx[function.result_type(cx)].holds(Traits::QPTR);
+        for &inst in &function.variables {
+            if let Some(variable) =
+                function.variable(cx, inst).filter(|_| function[inst].op == Opcode::QVariable)
+            {
+                let object = self.add_object(cx, Owner::Local(func, inst), variable, function[inst].attrs);
+                self.bodies[func].slots[inst] = Slot::Object(object);
+            }
+        }
+        for &param in &function.params {
+            if self.object(func, param.into()).is_none() {
+                self.result(scope, func, param);
+            }
+        }
+        for block in function.blocks() {
+            function[block].params.iter().for_each(|&param| self.result(scope, func, param));
+            function.body(block).for_each(|inst| self.instruction(scope, func, inst));
+            for &arg in function[block].edges.iter().flat_map(|edge| &edge.args) {
+                self.escape(scope, func, arg);
+            }
+        }
+    }
+
+    /// Notes a value that is not a run of offsets from another.
+    #[inline]
+    fn result(&mut self, scope: Scope<'_>, func: Func, inst: Inst) {
+        if let Some(ty) = scope.function[inst].ty.filter(|&ty| scope.cx[ty].holds(Traits::QPTR)) {
+            self.bodies[func].is_indirect = true;
+            if ty == Type::QPTR {
+                self.bodies[func].slots[inst] = Slot::Anchor;
+            }
+        }
+    }
+
+    #[inline]
+    fn instruction(&mut self, scope: Scope<'_>, func: Func, inst: Inst) {
+        let function = scope.function;
+        let accessed = match function[inst].op {
+            Opcode::QOffset | Opcode::QIndex | Opcode::QElement | Opcode::QMatrix => {
+                return self.address(scope, func, inst);
+            }
+            Opcode::Spv(Op::FunctionCall) => match function.view(inst) {
+                View::Call { callee, args } => return self.call(scope, func, inst, callee, args),
+                _ => 0,
+            },
+            Opcode::Spv(Op::ExtInst) if function.is_debug_info(inst) => return,
+            op => accessed_operands(op),
+        };
+        self.result(scope, func, inst);
+        for (position, value) in function.args(inst).enumerate() {
+            if position < accessed {
+                self.access(scope, func, inst, position, value);
+            } else {
+                self.escape(scope, func, value);
+            }
+        }
+    }
+
+    fn address(&mut self, scope: Scope<'_>, func: Func, inst: Inst) {
+        let Some(base) = scope.function.args(inst).next() else { return };
+        self.bodies[func].is_indirect |=
+            scope.function.args(inst).any(|it| it.constant().is_some() && is_address(scope.cx, it));
+        let place = self.extended_place(scope, func, inst);
+        if self.reach == Reach::Short
+            && place.terms.len() > SHORT_REACH
+            && scope.function[inst].op == Opcode::QIndex
+        {
+            self.escape(scope, func, base);
+            return self.result(scope, func, inst);
+        }
+        self.bodies[func].slots[inst] = Slot::Place(self.places.len() as u32);
+        self.places.reserve(16usize.saturating_sub(self.places.len()));
+        self.places.push(place);
+    }
+
+    /// The object that a direct pointer points into.
+    #[inline]
+    pub(crate) fn root(&self, func: Func, value: Value) -> Option<Object> {
+        match value.inst().and_then(|inst| self.bodies[func].slots.get(inst)) {
+            Some(&Slot::Place(position)) => match self.places[position as usize].root {
+                Root::Object(object) => Some(object),
+                _ => None,
+            },
+            _ => self.object(func, value),
+        }
+    }
+
+    #[inline]
+    fn access(&mut self, scope: Scope<'_>, func: Func, inst: Inst, position: usize, ptr: Value) {
+        let Some(object) = self.root(func, ptr) else {
+            self.bodies[func].is_indirect |= ptr.constant().is_some() && is_address(scope.cx, ptr);
+            return;
+        };
+        let data = &mut self.objects[object];
+        data.is_written |= position == 0 && writes(scope.function[inst].op);
+        let (ty, is_copy) = (accessed_type(scope, inst), accessed_operands(scope.function[inst].op) == 2);
+        data.may_hold_pointers |= is_copy || ty.is_some_and(|ty| scope.cx[ty].holds(Traits::QPTR));
+        self.bodies[func].has_copies |= is_copy;
+        let is_whole = data.owner.value() == ptr
+            && ty == Some(data.variable.pointee)
+            && scope.function[inst].op != Opcode::QTyped;
+        if !is_whole && self.accesses.last() != Some(&(func, inst)) {
+            self.accesses.reserve(16usize.saturating_sub(self.accesses.len()));
+            self.accesses.push((func, inst));
+        }
+    }
+
+    /// Notes a use of a value other than as the address of an access.
+    #[inline]
+    fn escape(&mut self, scope: Scope<'_>, func: Func, value: Value) {
+        let holds_pointer = match value.kind() {
+            ValueKind::Inst(inst) => scope.function[inst].ty == Some(Type::QPTR),
+            ValueKind::Const(constant) => scope.cx[constant].holds(Traits::QPTR | Traits::MODULE_ITEM),
+            ValueKind::Global(global) => self.globals[global].is_some(),
+            ValueKind::Func(_) => false,
+        };
+        if holds_pointer {
+            self.bodies[func].is_indirect = true;
+            if let Some(object) = self.root(func, value) {
+                self.objects[object].escapes = true;
+            }
+        }
+    }
+
+    fn call(&mut self, scope: Scope<'_>, func: Func, inst: Inst, callee: Func, args: Values<'_>) {
+        self.result(scope, func, inst);
+        for (arg, &param) in args.iter().zip(&scope.module[callee].params) {
+            if scope.module[callee][param].ty != Some(Type::QPTR)
+                || !self.pass_whole(scope, func, arg, callee, param)
+            {
+                self.escape(scope, func, arg);
+            }
+        }
+    }
+
+    /// Tries to pass a pointer as Vulkan allows: a whole variable, of the one type that the parameter takes.
+    fn pass_whole(&mut self, scope: Scope<'_>, func: Func, arg: Value, callee: Func, param: Inst) -> bool {
+        let can_pass =
+            |data: &ObjectData| data.is_internal() || data.class() == StorageClass::UniformConstant;
+        let whole = self.object(func, arg).filter(|&object| can_pass(&self.objects[object]));
+        let (slot, object) = match (self.slots(scope.module, callee)[param], whole) {
+            (Slot::Other, Some(object)) => {
+                let variable = Variable { initializer: None, ..self.objects[object].variable };
+                let attrs = scope.module[callee][param].attrs;
+                (self.add_object(scope.cx, Owner::Parameter(callee, param), variable, attrs), object)
+            }
+            (Slot::Object(known), Some(object)) if self.pointer_type(known) == self.pointer_type(object) => {
+                (known, object)
+            }
+            (Slot::Object(known), _) => {
+                self.objects[known].escapes = true;
+                return false;
+            }
+            _ => {
+                self.bodies[callee].slots[param] = Slot::Anchor;
+                return false;
+            }
+        };
+        self.bodies[callee].slots[param] = Slot::Object(slot);
+        let (first, second) = (self.find_group(slot), self.find_group(object));
+        self.objects[first.max(second)].group = first.min(second);
+        true
+    }
+
+    fn pointer_type(&self, object: Object) -> Type {
+        self.objects[object].variable.pointer_type
+    }
+
+    fn find_group(&mut self, mut object: Object) -> Object {
+        while self.objects[object].group != object {
+            self.objects[object].group = self.objects[self.objects[object].group].group;
+            object = self.objects[object].group;
+        }
+        object
+    }
+
+    /// Spreads what is known over each group. The parameters of a group that escapes are anchors.
+    fn close_groups(&mut self) {
+        for object in self.objects.keys() {
+            let group = self.find_group(object);
+            self.objects[object].group = group;
+            self.objects[group].escapes |= self.objects[object].escapes;
+            self.objects[group].is_written |= self.objects[object].is_written;
+            self.is_direct &= !self.objects[object].escapes;
+        }
+        self.is_direct &= self.bodies.values().iter().all(|body| !body.is_indirect);
+        if self.is_direct {
+            return;
+        }
+        // What holds pointers must be told apart from the rest of its group, and a copy may move them.
+        self.bodies.values_mut().iter_mut().for_each(|body| body.is_indirect |= body.has_copies);
+        for object in self.objects.keys() {
+            let ObjectData { group, may_hold_pointers, .. } = self.objects[object];
+            self.objects[group].escapes |= may_hold_pointers;
+        }
+        for object in self.objects.keys() {
+            self.objects[object].escapes = self.objects[self.objects[object].group].escapes;
+            match self.objects[object] {
+                ObjectData { escapes: true, owner: Owner::Parameter(func, param), .. } => {
+                    self.bodies[func].slots[param] = Slot::Anchor;
+                    self.bodies[func].is_indirect = true;
+                }
+                ObjectData { escapes: true, owner: Owner::Local(func, _), .. } => {
+                    self.bodies[func].is_indirect = true
+                }
+                _ => {}
+            }
+        }
+        for place in &mut self.places {
+            if let Root::Object(object) = place.root
+                && let ObjectData { escapes: true, owner: Owner::Parameter(_, param), .. } =
+                    self.objects[object]
+            {
+                place.root = Root::Anchor(param);
+            }
+        }
+    }
+}
+
+/// Whether a value is the address of a global, or a constant made from an address.
+pub(crate) fn is_address(cx: &Context, value: Value) -> bool {
+    value.constant().is_none_or(|constant| {
+        let is_blank = matches!(cx.const_kind(constant), ConstKind::Null | ConstKind::Undef);
+        cx[constant].holds(Traits::QPTR | Traits::MODULE_ITEM) && !is_blank
+    })
+}
+
+/// How many of an instruction's first operands are addresses that it accesses.
+#[inline]
+pub(crate) fn accessed_operands(op: Opcode) -> usize {
+    match op {
+        Opcode::Spv(Op::Load | Op::Store) | Opcode::QArrayLength | Opcode::QTyped => 1,
+        Opcode::Spv(Op::CopyMemorySized) | Opcode::QCopy => 2,
+        _ => op.is_atomic().into(),
+    }
+}
+
+/// Whether an access may write through its first operand.
+#[inline]
+pub(crate) fn writes(op: Opcode) -> bool {
+    !matches!(op, Opcode::Spv(Op::Load | Op::AtomicLoad) | Opcode::QArrayLength)
+}
+
+/// The type that a load, a store, an atomic or the user of a typed pointer reads or writes.
+#[inline]
+pub(crate) fn accessed_type(scope: Scope<'_>, inst: Inst) -> Option<Type> {
+    let type_of = |position| {
+        scope.module.try_type_of(scope.cx, scope.function, scope.function.args(inst).nth(position)?)
+    };
+    match scope.function[inst].op {
+        Opcode::Spv(Op::Store) => type_of(1),
+        Opcode::Spv(Op::AtomicStore) => type_of(3),
+        Opcode::Spv(Op::AtomicFlagClear | Op::AtomicFlagTestAndSet) => Some(scope.cx.u32_type()),
+        Opcode::Spv(_) => scope.function[inst].ty,
+        Opcode::QTyped => scope.cx.pointer_parts(scope.function[inst].ty?).map(|(_, pointee)| pointee),
+        _ => None,
+    }
+}
