@@ -52,6 +52,21 @@ fn folding_and_narrowing_keep_the_results_of_random_arithmetic() -> Result<()> {
     })
 }
 
+#[test]
+fn the_declaration_of_a_promoted_local_becomes_a_value() -> Result<()> {
+    let (cx, target) = (Context::new(), Target::default());
+    let mut module = text::parse(&cx, "debug", include_str!("../files/prepare/debug-info.spirel"))?;
+    let mut legalizer = Legalizer::new(&cx, &module, &target);
+    legalizer.run(Stage::QptrLower, &mut module)?;
+    opt::prepare(&cx, &mut module, legalizer.layouts(), true);
+    let printed = text::print(&cx, &module);
+    ensure!(
+        printed.contains("debug.Value @old, %0, @plain") && !printed.contains("debug.Declare"),
+        "{printed}"
+    );
+    Ok(())
+}
+
 /// Promotes every local that can be, and separately inlines every call.
 fn check_eager_passes(cx: &Context, module: &Module, job: &Job, target: &Target) -> Result<()> {
     let (mut promoted, mut inlined) = (module.clone(), module.clone());
