@@ -1,7 +1,7 @@
 //! The one scan of a function: each instruction in its place, with its references and its types.
 
 use spirel_grammar::{Class, Signature};
-use spirel_ir::{Block, Func, Function, Inst, Op, Opcode, Operand, Site, Value, ValueKind};
+use spirel_ir::{Block, ExtSet, Func, Function, Inst, Op, Opcode, Operand, Site, Value, ValueKind};
 
 use crate::checker::{Check, Checker, Operation, ensure};
 use crate::dominance::Definitions;
@@ -128,7 +128,13 @@ impl Scan<'_, '_> {
     fn ordinary(&mut self, block: Block, inst: Inst, operation: Operation<'_>) -> Check {
         let mut functions = 0;
         for &operand in operation.operands {
-            functions += usize::from(operand.value().is_some_and(|value| value.func().is_some()));
+            match operand {
+                Operand::Value(value) => functions += usize::from(value.func().is_some()),
+                Operand::Type(_) | Operand::String(_) => {
+                    ensure!(takes_any_id(operation), "an operand is not a value")
+                }
+                _ => {}
+            }
             self.operand(block, inst, operand)?;
         }
         if uses_function_pointer(operation, functions) {
@@ -161,5 +167,13 @@ fn uses_function_pointer(operation: Operation<'_>, functions: usize) -> bool {
         Some(Op::Store | Op::Select | Op::Bitcast | Op::CopyObject | Op::ConvertPtrToU) => functions > 0,
         Some(Op::CompositeConstruct | Op::CompositeInsert) => functions > 0,
         _ => false,
+    }
+}
+
+/// Whether an instruction may name a type or a string: only those that extensions added do.
+fn takes_any_id(operation: Operation<'_>) -> bool {
+    match operation.operands.first() {
+        Some(Operand::ExtSet(set)) => !matches!(*set, ExtSet::GLSL | ExtSet::OPENCL),
+        _ => operation.op.spv().is_none_or(|op| op as u32 > Op::PtrDiff as u32),
     }
 }

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 use spirel_ir::{
-    AttrForm, Attrs, CallGraph, Const, Context, Diagnostic, Diagnostics, Faults, Function, Module, Op,
-    Opcode, Operand, Site, SparseTable, Type, Value, ValueKind, View,
+    AttrForm, Attrs, CallGraph, Const, Context, Diagnostic, Diagnostics, ExtSet, Faults, Function, Module,
+    Op, Opcode, Operand, Site, SparseTable, Type, Value, ValueKind, View,
 };
 
 use crate::Promises;
@@ -215,10 +215,11 @@ impl<'a> Checker<'a> {
             Op::CopyObject | Op::CopyLogical => self.copy_value(operation),
             Op::Bitcast => self.bitcast(operation),
             Op::SampledImage | Op::Image => self.image(operation),
-            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
-                ensure!(matches!(operation.view(), View::Ext { .. }), "{MISSHAPEN}");
-                operation.result().map(drop)
-            }
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => match operation.view() {
+                View::Ext { set: ExtSet::OPENCL, op, args } => self.opencl(op, operation.result()?, args),
+                View::Ext { .. } => operation.result().map(drop),
+                _ => Err(MISSHAPEN.into()),
+            },
             _ if operation.op.is_atomic() => self.atomic(operation),
             _ => self.by_signature(op, operation),
         }

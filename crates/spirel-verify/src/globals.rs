@@ -23,6 +23,9 @@ impl Checker<'_> {
                 None => self.check(Site::Module, |this| this.reference(item)),
             };
         }
+        for &global in module.epilogue.iter().filter(|&&global| declares_variable(module[global].op)) {
+            self.faults.report(Site::Global(global), "a variable must be declared before the functions");
+        }
         for (func, function) in module.functions() {
             self.check(Site::Func(func), |this| this.header(function));
         }

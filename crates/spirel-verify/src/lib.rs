@@ -14,6 +14,7 @@ mod dominance;
 mod edges;
 mod globals;
 mod memory;
+mod opencl;
 mod stages;
 mod types;
 mod values;

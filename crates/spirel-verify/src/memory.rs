@@ -29,7 +29,7 @@ impl Checker<'_> {
             View::Store { ptr, value, memory } => (ptr, self.type_of(value)?, memory),
             _ => return Err(MISSHAPEN.into()),
         };
-        memory_operands(memory)?;
+        starts_with_mask(memory)?;
         self.through(ptr, ty)
     }
 
@@ -43,7 +43,7 @@ impl Checker<'_> {
             View::CopyBytes { to, from, size, memory } => {
                 self.pointee(to)?;
                 self.pointee(from)?;
-                memory_operands(memory)?;
+                starts_with_mask(memory)?;
                 self.expect_integer("the size", size)
             }
             _ => Err(MISSHAPEN.into()),
@@ -51,7 +51,7 @@ impl Checker<'_> {
     }
 
     fn typed_copy(&mut self, to: Type, from: Type, memory: &[Operand]) -> Check {
-        memory_operands(memory)?;
+        starts_with_mask(memory)?;
         self.value_type(to)?;
         self.value_type(from)?;
         self.expect_twins(to, from)
@@ -170,8 +170,7 @@ impl Checker<'_> {
 }
 
 #[inline]
-fn memory_operands(memory: &[Operand]) -> Check {
-    let has_mask = matches!(memory, [] | [Operand::Literal(_), ..]);
-    ensure!(has_mask && memory.iter().all(|operand| operand.ty().is_none()), "{MISSHAPEN}");
+fn starts_with_mask(memory: &[Operand]) -> Check {
+    ensure!(matches!(memory, [] | [Operand::Literal(_), ..]), "{MISSHAPEN}");
     Ok(())
 }

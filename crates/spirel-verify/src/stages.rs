@@ -90,7 +90,11 @@ impl Stage<'_> {
         }
         let may_be_typed = self.promises.contains(Promises::UNTYPED) && !self.starts_pointer(operation);
         operation.ty.filter(|_| !may_be_typed).map_or(Ok(()), |ty| self.ty(ty))?;
-        operation.operands.iter().try_for_each(|&operand| self.operand(operand))
+        operation
+            .operands
+            .iter()
+            .filter(|it| !may_be_typed || it.ty().is_none())
+            .try_for_each(|&operand| self.operand(operand))
     }
 
     /// Whether lowering always unties the pointers that an operation gives. Any other is typed only if

@@ -118,6 +118,9 @@ impl Checker<'_> {
                 return Ok(Shape { width: width as u8, ..number(Class::Int, 64)? });
             }
             TypeKind::Int { width, .. } => return number(Class::Int, width),
+            TypeKind::Float { width: 8 } if def.operands.len() == 1 => {
+                return Err("an 8-bit float needs an encoding".into());
+            }
             TypeKind::Float { width } => return number(Class::Float, width),
             TypeKind::Vector { element, count } => return self.vector(element, count),
             TypeKind::Matrix { column, count } => self.matrix(column, count).map(|()| aggregate)?,

@@ -9,6 +9,7 @@ use crate::{keeps, parse, refused};
 fn types_must_be_well_formed() {
     for (ty, expected) in [
         ("Int<24, 0>", "24 bits wide"),
+        ("Float<8>", "needs an encoding"),
         ("Vector<f32, 5>", "5 lanes"),
         ("Vector<f32x2, 2>", "must be scalars"),
         ("Matrix<u32x2, 2>", "must be float vectors"),

@@ -27,6 +27,10 @@ fn arithmetic() {
         ("%0: f32 = Bitcast %word", "cannot be cast"),
         ("%0: u32 = Select %n, %n, %n", "the condition"),
         ("%0: u32 = Select %b, %n, %x", "has type f32"),
+        ("%0: f32 = Dot %v, f32", "not a value"),
+        ("%0: u32 = opencl.acosh %n", "acosh cannot give a u32"),
+        ("%0: f32 = opencl.fmax %x, %v", "fmax cannot take a f32x2"),
+        ("%0: f32x2 = opencl.vloadn %n, %n, 2", "vloadn cannot take a u32"),
         ("%0: u32 = CopyObject %x", "has type f32"),
         ("%0: u32 = SampledImage %n, %n", "an image and a sampler"),
     ]);
