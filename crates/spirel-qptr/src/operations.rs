@@ -141,7 +141,28 @@ impl Body<'_, '_, '_> {
             _ => return Err("a logical pointer is cast to or from a physical one, or a non-integer".into()),
         };
         b.function_mut()[inst].op = op.into();
+        let integer = b.type_of(if op == Op::ConvertPtrToU { inst.into() } else { source });
+        if let Some(lanes) = b.cx.part_count(integer) {
+            self.cast_through_scalar(
+                b,
+                inst,
+                source,
+                lanes * b.cx.int_width(b.cx.lane_type(integer)).unwrap_or(0),
+            );
+        }
         Ok(())
+    }
+
+    /// A bitcast may have a vector on its integer side, and a conversion may not.
+    fn cast_through_scalar(&mut self, b: &mut Builder<'_>, inst: Inst, source: Value, width: u32) {
+        let to_integer = b.function()[inst].op == Op::ConvertPtrToU;
+        let (first, second) =
+            if to_integer { (Op::ConvertPtrToU, Op::Bitcast) } else { (Op::Bitcast, Op::ConvertUToPtr) };
+        let scalar = b.emit(first, Some(b.cx.int_type(width, false)), &[self.value(source)]);
+        b.function_mut().rewrite(inst, second, &[scalar.into()]);
+        if width == 64 {
+            b.module.require_capability(spirel_ir::spirv::Capability::Int64);
+        }
     }
 
     fn copy(&mut self, b: &mut Builder<'_>, inst: Inst, to: Value, from: Value) -> Outcome {

@@ -253,9 +253,9 @@ impl Checker<'_> {
         let (to, from) = (operation.result()?, self.type_of(value)?);
         let (a, b) = (self.shape(to)?, self.shape(from)?);
         let bits = |shape: Shape| u32::from(shape.width) * u32::from(shape.lanes);
-        // A physical pointer may also be a pair of words.
-        let most_lanes = if a.class == Class::Pointer || b.class == Class::Pointer { 1 } else { 2 };
-        let holds_address = |it: Shape| it.is_pointer() || it.class == Class::Int && it.lanes <= most_lanes;
+        let holds_address = |it: Shape| {
+            it.is_pointer() || it.class == Class::Int && (it.lanes == 1 || matches!(bits(it), 32 | 64))
+        };
         let fits = if a.is_pointer() || b.is_pointer() {
             holds_address(a) && holds_address(b)
         } else {

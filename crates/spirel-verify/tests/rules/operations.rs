@@ -23,7 +23,7 @@ fn arithmetic() {
         ("%0: bool = LogicalNot %n", "operand cannot have type u32"),
         ("%0: u32 = ConvertPtrToU %n", "operand cannot have type u32"),
         ("%0: u64 = Bitcast %n", "cannot be cast"),
-        ("%0: u32x2 = Bitcast %word", "cannot be cast"),
+        ("%0: u32x3 = Bitcast %word", "cannot be cast"),
         ("%0: f32 = Bitcast %word", "cannot be cast"),
         ("%0: u32 = Select %n, %n, %n", "the condition"),
         ("%0: u32 = Select %b, %n, %x", "has type f32"),
