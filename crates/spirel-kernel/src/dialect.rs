@@ -17,6 +17,7 @@ use spirel_ir::{
 
 use crate::expr::make_precise;
 use crate::library::{Expansion, Library};
+use crate::widths;
 
 /// Rewrites every instruction that a shader may not have or that would mean something else in one.
 pub(crate) fn lower(cx: &Context, module: &mut Module, target: &Target) -> Result<(), Diagnostics> {
@@ -51,6 +52,7 @@ struct Rewriter<'a> {
 impl Rewriter<'_> {
     fn rewrite(&mut self, b: &mut Builder<'_>, inst: Inst) -> Result<(), Diagnostic> {
         let Some(op) = b.function()[inst].op.spv() else { return Ok(()) };
+        widths::check(b, inst)?;
         let is_fast = is_fast(b.cx, b.function()[inst].attrs);
         let expansion = match b.function().view(inst) {
             View::Ext { set: ExtSet::OPENCL, op, .. } => self.opencl(b, inst, op, is_fast),

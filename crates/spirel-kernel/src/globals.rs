@@ -35,7 +35,7 @@ fn lower_variable(
     let initializer = variable.initializer.filter(is_defined);
     let (class, initializer) = match variable.class {
         Input | StorageBuffer | Uniform | PushConstant => return Ok(None),
-        // OpenCL cannot initialize local memory, though LLVM may write a zero for it.
+        Workgroup if initializer.is_some() => return Err("Vulkan cannot initialize local memory".into()),
         Workgroup => (Workgroup, None),
         _ if variable.initializer.is_none()
             && let Some((symbol, spirel_ir::spirv::LinkageType::Import)) = cx.linkage(attrs) =>

@@ -58,13 +58,11 @@ fn is_position(b: &mut Builder<'_>, index: Value, position: usize) -> Value {
 pub(crate) fn split(b: &mut Builder<'_>, inst: Inst) {
     let cx = b.cx;
     let (Some(op), Some(ty)) = (b.function()[inst].op.spv(), b.function()[inst].ty) else { return };
-    let mut types = b.function().args(inst).map(|arg| b.type_of(arg)).chain([ty]);
     let is_foreign =
         |ty| is_wide(cx, ty) || is_odd(cx, cx.lane_type(ty)) && (cx.lane_type(ty) != ty || op == Op::Bitcast);
-    if !types.any(is_foreign) {
+    if !is_foreign(ty) && !b.function().args(inst).any(|arg| is_foreign(b.type_of(arg))) {
         return;
     }
-    drop(types);
     let args: Lanes = b.function().args(inst).collect();
     let value = match (op, &args[..]) {
         (Op::Load | Op::FunctionCall | Op::CopyObject | Op::CompositeExtract | Op::CompositeInsert, _) => {

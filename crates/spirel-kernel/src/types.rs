@@ -24,7 +24,6 @@ pub(crate) fn lower<'cx>(
         memory: Substitution::default(),
         needed: Vec::new(),
         declared: module.capabilities.to_vec(),
-        has_odd: false,
         faults: Faults::default(),
     };
     for func in module.func_order.clone() {
@@ -43,20 +42,28 @@ struct VulkanTypes<'a, 'cx> {
     memory: Substitution,
     needed: Vec<Capability>,
     declared: Vec<Capability>,
-    has_odd: bool,
     faults: Faults,
 }
 
 impl<'cx> VulkanTypes<'_, 'cx> {
     fn lower_function(&mut self, module: &mut Module, func: Func) {
         let cx = self.cx();
-        let before = module[func].clone();
+        let function = &module[func];
+        let is_odd_constant =
+            |value: Value| value.constant().is_some_and(|it| widths::is_odd(cx, cx.const_type(it)));
+        let has_odd = function.all_insts().any(|(_, data)| data.ty.is_some_and(|ty| widths::is_odd(cx, ty)))
+            || function.uses().any(is_odd_constant);
+        let before = has_odd.then(|| function.clone());
+        let variables: Vec<_> = function
+            .variables
+            .iter()
+            .filter_map(|&inst| Some((inst, function.variable(cx, inst)?)))
+            .collect();
         self.map_function(&mut module[func]);
-        for &inst in &before.variables {
-            let Some(variable) = before.variable(cx, inst) else { continue };
-            module[func].redeclare(inst, &self.variable(variable).untyped(before[inst].attrs));
+        for (inst, variable) in variables {
+            module[func].redeclare(inst, &self.variable(variable).untyped(Attrs::NONE));
         }
-        if self.has_odd {
+        if let Some(before) = before {
             Builder::rewrite_function(cx, module, func, |b, inst| widths::correct(b, inst, &before));
         }
     }
@@ -109,7 +116,6 @@ impl<'cx> VulkanTypes<'_, 'cx> {
 
     /// The integer that is as large as an odd one is in memory, if the module has it.
     fn carrier(&mut self, width: u32) -> Type {
-        self.has_odd = true;
         let natural = self.cx().int_type(width.next_power_of_two().clamp(8, 64), false);
         let is_missing = capability_of(self.cx(), natural).is_some_and(|it| !self.declared.contains(&it));
         self.map_type(if width < 32 && is_missing { self.cx().u32_type() } else { natural })

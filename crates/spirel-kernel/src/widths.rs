@@ -1,7 +1,9 @@
 //! Integers of odd widths. Each is carried in a wider one whose spare bits are kept zero.
 
-use spirel_ir::spirv::GlslStd450Op as Glsl;
-use spirel_ir::{Attrs, Builder, Context, ExtSet, Function, Inst, Op, Operand, Type, Value, View, fold};
+use spirel_ir::spirv::{GlslStd450Op as Glsl, OpenclStd100Op as Cl};
+use spirel_ir::{
+    Attrs, Builder, Context, Diagnostic, ExtSet, Function, Inst, Op, Operand, Type, Value, View, fold,
+};
 
 use crate::expr::compute;
 use crate::memory::{load_low_bytes, store_low_bytes};
@@ -13,6 +15,28 @@ pub(crate) fn is_odd(cx: &Context, ty: Type) -> bool {
 
 fn odd_width(cx: &Context, ty: Type) -> Option<u32> {
     cx.int_width(ty).filter(|width| !matches!(width, 8 | 16 | 32 | 64))
+}
+
+/// Refuses on odd integers the instructions that see past their top bit or that need a whole word.
+pub(crate) fn check(b: &Builder<'_>, inst: Inst) -> Result<(), Diagnostic> {
+    use Cl::{rotate, s_mad_hi, s_mad_sat, s_mul_hi, u_mad_hi, u_mad_sat, u_mul_hi};
+    let needs_whole_width = match b.function().view(inst) {
+        View::Ext { set: ExtSet::OPENCL, op, .. } => {
+            matches!(
+                Cl::from_u32(op),
+                Some(rotate | s_mul_hi | u_mul_hi | s_mad_hi | u_mad_hi | s_mad_sat | u_mad_sat)
+            )
+        }
+        View::Binary { op, .. } => {
+            matches!(op, Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended)
+        }
+        view => matches!(view, View::Atomic { .. }),
+    };
+    let values = b.function().args(inst).chain([inst.into()]).filter(|_| needs_whole_width);
+    match values.map(|value| b.cx.lane_type(b.type_of(value))).find_map(|ty| odd_width(b.cx, ty)) {
+        Some(width) => Err(format!("this instruction cannot take integers of {width} bits").into()),
+        None => Ok(()),
+    }
 }
 
 /// Makes a scalar instruction, whose odd integers have just become their carriers, compute what it

@@ -77,6 +77,16 @@ const CASES: &[Case] = &[
         &[0],
         &[5],
     ),
+    // A pointer goes to a pair of words and back, under a size given by constants.
+    (
+        "execution_mode @main, LocalSizeId(1u32, 1u32, 1u32)",
+        "%pair: u32x2 = Bitcast %data
+         %moved: u32x2 = IAdd %pair, u32x2(4, 0)
+         %next: *CrossWorkgroup u32 = Bitcast %moved
+         Store %next, 3u32",
+        &[0, 0],
+        &[0, 3],
+    ),
     // A weak exchange, and hints.
     (
         "",

@@ -3,7 +3,7 @@
 use spirel_ir::spirv::{
     AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, FunctionControl, MemoryModel,
 };
-use spirel_ir::{Attrs, Context, Diagnostics, ExtSet, Faults, Module, Op, Site};
+use spirel_ir::{Attrs, Context, Diagnostics, ExtSet, Faults, Module, Op, Operand, Site};
 
 use crate::features::is_vulkan_capability;
 
@@ -29,7 +29,7 @@ pub(super) fn lower(cx: &Context, module: &mut Module) -> Result<(), Diagnostics
     (module.addressing, module.memory_model) = (AddressingModel::Logical, MemoryModel::GLSL450);
     module.entry_points.iter_mut().for_each(|entry| entry.model = ExecutionModel::GLCompute);
     // Lifting declares what is still used. Specialization constants are part of the interface.
-    let is_kept = |item: spirel_ir::Operand| match item.value().map(|value| value.constant()) {
+    let is_kept = |item: Operand| match item.value().map(|value| value.constant()) {
         Some(Some(constant)) => {
             cx.has_attr(cx[constant].attrs, Decoration::SpecId)
                 || cx.has_attr(cx[constant].attrs, Decoration::BuiltIn)
@@ -56,6 +56,12 @@ pub(super) fn lower(cx: &Context, module: &mut Module) -> Result<(), Diagnostics
 fn lower_modes(cx: &Context, module: &mut Module) -> Result<(), Diagnostics> {
     use ExecutionMode::*;
     let mut faults = Faults::default();
+    for mode in module.execution_modes.iter_mut().filter(|mode| mode.mode == LocalSizeId) {
+        let literal = |arg: &Operand| Some(Operand::Literal(cx.as_uint(arg.value()?)?.try_into().ok()?));
+        if let Some(args) = mode.args.iter().map(literal).collect() {
+            (mode.mode, mode.args) = (LocalSize, args);
+        }
+    }
     module.execution_modes.retain(|mode| match mode.mode {
         LocalSize
         | DenormPreserve
