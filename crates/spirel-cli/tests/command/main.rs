@@ -1,0 +1,7 @@
+//! The `spirel` command, run as its users run it. The scripts need a Unix shell.
+#![cfg(unix)]
+
+mod files;
+mod inspecting;
+mod manual;
+mod shell;
