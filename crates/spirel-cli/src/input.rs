@@ -57,7 +57,8 @@ impl Input {
         Err(self.blame(faults))
     }
 
-    fn load_located(&self, cx: &Context) -> Outcome<Module> {
+    /// The module with each instruction that has no location placed at its line of the text form.
+    pub(crate) fn load_located(&self, cx: &Context) -> Outcome<Module> {
         if self.is_binary() {
             return Ok(text::parse_located(cx, "<spirel print>", text::print(cx, &self.load(cx)?))?);
         }

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use rustc_hash::FxHashMap;
 use spirel_ir::spirv::StorageClass;
-use spirel_ir::{Context, Func, Loc, Module, Opcode, Operand, Site, SourceSpan, Str};
+use spirel_ir::{Context, Func, Loc, Module, Opcode, Operand, Site, Str};
 
 /// A way to store a variable. Later ones serve more accesses and cost more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -101,8 +101,8 @@ impl Cause {
             _ = write!(text, " + {}n", self.stride);
         }
         _ = write!(text, " in {}", module.describe_func(cx, self.func));
-        if let Some(source) = SourceSpan::of(cx, module, self.loc) {
-            _ = write!(text, " ({}:{})", source.file, source.line);
+        if let Some(source) = module.source_line(cx, self.loc) {
+            _ = write!(text, " ({}:{})", cx.text(source.file), source.line);
         }
         text
     }

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use spirel::text::escape_controls;
 use spirel::{Context, Diagnostics, Legalizer, Module, Reflection, Stage, Target, spv};
 
-use crate::batch::Files;
+use crate::batch::{Files, is_folder};
 use crate::html::Dump;
 use crate::input::Input;
 use crate::output::write_text;
@@ -21,6 +22,9 @@ pub(crate) struct Legalize {
     /// Write as JSON where the arguments of kernels went, and the device features that they need
     #[arg(long, value_name = "FILE")]
     reflect: Option<PathBuf>,
+    /// Say how each variable is stored, and which access forced that
+    #[arg(long)]
+    explain: bool,
     /// Run the verifier after each stage, and name the stage at fault
     #[arg(long)]
     verify_each: bool,
@@ -58,12 +62,29 @@ impl Legalize {
             if let (Some(path), Some(reflection), Ok(_)) = (&self.reflect, trace.reflection, &words) {
                 write_text(path, &reflection.to_json())?;
             }
+            if self.explain && words.is_ok() {
+                inform(&self.explanation(input)?);
+            }
             words
         });
         if self.timings {
             inform(&timing_table(&times.into_inner().expect("no holder panics")));
         }
         outcome
+    }
+
+    fn target(&self) -> Target {
+        Target { kernel: self.kernel.settings(), ..self.target.target() }
+    }
+
+    /// This takes a run of its own, in which every access has a line to be named by.
+    fn explanation(&self, input: &Input) -> Outcome<String> {
+        let cx = Context::new();
+        let mut module = input.load_located(&cx)?;
+        let report = spirel::legalize(&cx, &mut module, &self.target())?;
+        let heading = is_folder(&self.files.input).then(|| format!("{}:", input.name));
+        let lines = heading.into_iter().chain(spirel::qptr::explain(&cx, &module, &report.storage));
+        Ok(lines.map(|line| escape_controls(&line) + "\n").collect())
     }
 
     fn convert(&self, input: &Input, trace: &mut Trace) -> Outcome<Vec<u32>> {
@@ -80,7 +101,7 @@ impl Legalize {
     }
 
     fn legalize(&self, cx: &Context, mut module: Module, trace: &mut Trace) -> Result<Vec<u32>, Diagnostics> {
-        let target = Target { kernel: self.kernel.settings(), ..self.target.target() };
+        let target = self.target();
         let mut legalizer = Legalizer::new(cx, &module, &target);
         trace.show("input", cx, &module, &Ok(()));
         for &stage in Stage::ALL {

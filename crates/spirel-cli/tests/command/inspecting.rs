@@ -73,7 +73,9 @@ fn watching_changes_no_output() {
     let rows: Vec<&str> = table.lines().filter_map(|row| row.split(' ').next()).collect();
     let stages: Vec<&str> = Stage::ALL.iter().map(|stage| stage.name()).collect();
     assert_eq!(rows, [&["read"], &stages[..], &["write", "total"]].concat());
-    shell.succeeds("spirel legalize good.spirel -o b; cmp a b");
+    let explained = shell.succeeds("spirel legalize good.spirel -o b --explain 2>&1");
+    assert_eq!(explained, "data at set 0, binding 0 (StorageBuffer): declared type\n");
+    shell.succeeds("spirel legalize good.spirel -o c; cmp a c; cmp b c");
 }
 
 #[test]

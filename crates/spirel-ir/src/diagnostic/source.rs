@@ -18,13 +18,24 @@ pub struct SourceSpan {
 }
 
 impl SourceSpan {
-    /// The place that a location names: by `DebugLine`, else by `OpLine`, else the start of its scope.
+    /// The place that [`Module::source_line`] gives. Finding its text takes a scan of the source.
     pub fn of(cx: &Context, module: &Module, loc: Option<Loc>) -> Option<Self> {
-        let (info, location) = (DebugInfo { cx, module }, cx.location(loc));
+        let Line { file, line, column } = module.source_line(cx, loc)?;
+        Some(Self {
+            file: cx.text(file).into(),
+            line,
+            column,
+            text: DebugInfo { cx, module }.line_text(file, line),
+        })
+    }
+}
+
+impl Module {
+    /// The place that a location names: by `DebugLine`, else by `OpLine`, else the start of its scope.
+    pub fn source_line(&self, cx: &Context, loc: Option<Loc>) -> Option<Line> {
+        let (info, location) = (DebugInfo { cx, module: self }, cx.location(loc));
         let by_scope = || info.place(*info.node(location.debug_scope?.into())?.1.first()?);
-        let by_debug_line = location.debug_line.and_then(|marker| info.place(marker.into()));
-        let Line { file, line, column } = by_debug_line.or(location.line).or_else(by_scope)?;
-        Some(Self { file: cx.text(file).into(), line, column, text: info.line_text(file, line) })
+        location.debug_line.and_then(|marker| info.place(marker.into())).or(location.line).or_else(by_scope)
     }
 }
 
