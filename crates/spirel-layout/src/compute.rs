@@ -45,7 +45,18 @@ impl Layouts<'_> {
                 let (size, align) = self.settings.rules.vector(OPAQUE_SIZE, 2);
                 Ok(LayoutData { align: align as u32, ..LayoutData::leaf(ty, size as u32, Shape::Opaque) })
             }
-            TypeKind::Opaque => Ok(LayoutData::leaf(ty, OPAQUE_SIZE, Shape::Opaque)),
+            TypeKind::Opaque => match indexable_component(self.cx, ty) {
+                // Chains can index these, though only the device knows their length.
+                Some(component) => {
+                    let component = self.of(component, None)?;
+                    let LayoutData { size, align, .. } = self[component];
+                    Ok(LayoutData {
+                        dense: false,
+                        ..self.sequence(ty, component, size, NOMINAL_LENGTH, align, false)?
+                    })
+                }
+                None => Ok(LayoutData::leaf(ty, OPAQUE_SIZE, Shape::Opaque)),
+            },
             TypeKind::Void | TypeKind::Function { .. } => Err(LayoutError::new(self.cx, ty, Reason::NotData)),
         }
     }
@@ -282,4 +293,13 @@ pub(crate) fn matrix_within(cx: &Context, ty: Type) -> Option<Type> {
 pub(crate) fn holds_blocks(cx: &Context, ty: Type) -> bool {
     let attrs = cx[cx.innermost(ty)].attrs;
     cx.has_attr(attrs, Decoration::Block) || cx.has_attr(attrs, Decoration::BufferBlock)
+}
+
+/// The component type of a cooperative matrix or vector.
+fn indexable_component(cx: &Context, ty: Type) -> Option<Type> {
+    let is_indexable = matches!(
+        cx[ty].op.spv()?,
+        Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV | Op::TypeVectorIdEXT
+    );
+    cx[ty].operands.first().filter(|_| is_indexable)?.ty()
 }

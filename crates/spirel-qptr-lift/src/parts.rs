@@ -1,6 +1,6 @@
 //! Taking an access to a composite apart, in the same way for planning and for emitting.
 
-use spirel_ir::{Bound, Const, Diagnostic, Value};
+use spirel_ir::{Bound, Const, Diagnostic, Traits, Value};
 use spirel_layout::{Count, Layout, Layouts, Shape};
 
 use crate::Outcome;
@@ -100,10 +100,17 @@ pub(crate) fn check_divisible(layouts: &Layouts<'_>, layout: Layout) -> Outcome 
             Parts::Loop(repeat) => spend(layouts, repeat.element, budget),
         }
     }
+    if layouts.cx()[layouts[layout].ty].holds(Traits::OPAQUE) {
+        return Err(opaque_bytes());
+    }
     if layouts[layout].nominal {
         return Err(
             "a value whose offsets depend on a specialization constant is accessed through a cast".into()
         );
     }
     spend(layouts, layout, MAX_PARTS).map(drop)
+}
+
+pub(crate) fn opaque_bytes() -> Diagnostic {
+    Diagnostic::new("an image, a sampler or another opaque object is accessed as bytes or as another type")
 }

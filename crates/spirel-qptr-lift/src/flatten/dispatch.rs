@@ -137,9 +137,8 @@ impl Flattening<'_, '_> {
                 data.is_read_only(self.cx) || data.has_throughout(self.cx, Decoration::NonWritable);
             let is_stray_handle =
                 pointer.origin.wide.is_some() && data.class() == StorageClass::UniformConstant && !is_handle;
-            !(is_written && is_read_only)
-                && !is_stray_handle
-                && (matches!(pointer.place.root, Root::Object(_)) || self.can_reach(object))
+            let is_reached = matches!(pointer.place.root, Root::Object(_)) || self.can_reach(object);
+            is_reached && !(is_stray_handle || is_written && is_read_only)
         };
         listed.chain(wide).filter(is_possible).collect()
     }

@@ -36,10 +36,6 @@ impl Access {
     }
 }
 
-pub(super) fn opaque_bytes() -> Diagnostic {
-    Diagnostic::new("an image, a sampler or another opaque object is accessed as bytes or as another type")
-}
-
 impl Storage<'_, '_> {
     #[inline]
     pub(super) fn load_or_store(&mut self, b: &mut Builder<'_>, inst: Inst) -> Outcome {

@@ -2,6 +2,8 @@
 //!
 //! With a constant offset the descent folds to one chain. Otherwise it is a function, written once.
 
+use std::collections::hash_map::Entry;
+
 use smallvec::{SmallVec, smallvec};
 use spirel_ir::{Builder, Function, Op, Value};
 use spirel_layout::{Field, Layout, Shape};
@@ -56,10 +58,10 @@ impl Storage<'_, '_> {
         let (cx, word) = (self.cx, self.cx.u32_type());
         let args: SmallVec<[Value; 2]> = [offset].into_iter().chain(stored).collect();
         let key = (access.object, if stored.is_some() { Op::Store } else { Op::Load });
-        if !self.accessors.contains_key(&key) {
+        if let Entry::Vacant(slot) = self.accessors.entry(key) {
             let result = if stored.is_some() { cx.void_type() } else { word };
             let func = b.module.add_func(Function::define(cx, result, &[word; 2][..args.len()]));
-            self.accessors.insert(key, func);
+            slot.insert(func);
             let b = &mut Builder::new(cx, b.module, func);
             let params = b.function().params.clone();
             let value =

@@ -5,7 +5,7 @@ use spirel_ir::spirv::{Capability, GlslStd450Op};
 use spirel_ir::{Builder, ConstKind, ExtSet, Op, Type, TypeKind, Value};
 
 use super::Outcome;
-use super::access::opaque_bytes;
+use crate::parts::opaque_bytes;
 
 /// The bits of a scalar. Those beyond its size in a short word may be anything.
 pub(super) type Words = SmallVec<[Value; 2]>;

@@ -4,13 +4,14 @@ use spirel_ir::spirv::{ExecutionModel, MemoryModel, StorageClass};
 use spirel_ir::{Builder, Diagnostic, Op, Value};
 use spirel_layout::Layout;
 
-use super::access::{Access, opaque_bytes};
+use super::access::Access;
 use super::backing::{Backing, Piece, pieces};
 use super::bits::{Words, byte_mask, from_words, low_bytes, resize, to_words};
 use super::chain::Typed;
 use super::plan::Fallback;
 use super::{Outcome, Storage};
 use crate::Rung;
+use crate::parts::opaque_bytes;
 use crate::place::{Place, sum};
 
 /// What holds the cells of an access.

@@ -1,6 +1,6 @@
 //! Copies: of whole parts where both sides have them, and otherwise of the widest integers.
 
-use spirel_ir::{Bound, Builder, Inst, MemoryOperands, Op, Operands, Value, View};
+use spirel_ir::{Bound, Builder, Inst, MemoryOperands, Op, Operand, Operands, Value, View};
 use spirel_layout::{Layout, LayoutData};
 
 use super::access::Access;
@@ -74,7 +74,7 @@ impl Storage<'_, '_> {
         let sides = [to_access, from_access];
         let places = [to, from].map(|ptr| self.survey.place(self.cx, b.func(), ptr));
         if let Some(parts) = self.whole_copy(copy, &places, [target, source])? {
-            self.copy_whole(b, &sides, parts);
+            self.copy_whole(b, &sides, parts, memory);
         } else if let View::CopyBytes { size, .. } = copy {
             self.is_changed = true;
             self.copy_bytes(b, &sides, size)?;
@@ -87,15 +87,23 @@ impl Storage<'_, '_> {
         Ok(())
     }
 
-    fn copy_whole(&mut self, b: &mut Builder<'_>, [to, from]: &Sides<Access>, parts: Sides<(Backing, Path)>) {
+    fn copy_whole(
+        &mut self,
+        b: &mut Builder<'_>,
+        [to, from]: &Sides<Access>,
+        parts: Sides<(Backing, Path)>,
+        memory: &[Operand],
+    ) {
         let target = self.chain(b, &parts[0].0, &to.place, &parts[0].1);
         let source = self.chain(b, &parts[1].0, &from.place, &parts[1].1);
+        let [to_matrix, from_matrix] = parts.map(|(_, path)| self.layouts[path.part].matrix);
+        let declared = MemoryOperands::of_copy(memory).map(|it| MemoryOperands { alignment: None, ..it });
         if target.pointee == source.pointee
-            && to.memory == from.memory
-            && self.layouts[parts[0].1.part].matrix == self.layouts[parts[1].1.part].matrix
+            && to_matrix == from_matrix
+            && declared == [to.memory, from.memory]
         {
             let operands: Operands =
-                [target.ptr.into(), source.ptr.into()].into_iter().chain(to.memory.to_operands()).collect();
+                [target.ptr.into(), source.ptr.into()].into_iter().chain(memory.iter().copied()).collect();
             b.emit(Op::CopyMemory, None, &operands);
         } else {
             let value = self.load_typed(b, source, source.pointee, from.memory);

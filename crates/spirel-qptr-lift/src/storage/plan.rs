@@ -14,7 +14,7 @@ use super::backing::Backing;
 use super::{Outcome, Storage};
 use crate::index::Scope;
 use crate::object::{Object, ObjectData};
-use crate::parts::{Parts, check_divisible, is_empty};
+use crate::parts::{Parts, check_divisible, is_empty, opaque_bytes};
 use crate::place::{Place, Root};
 use crate::survey::{accessed_operands, accessed_type};
 use crate::{Cause, Rung};
@@ -269,7 +269,7 @@ impl Storage<'_, '_> {
             return Ok(());
         }
         if self.cx[data.variable.pointee].holds(Traits::OPAQUE) {
-            return Err(super::access::opaque_bytes());
+            return Err(opaque_bytes());
         }
         if is_pinned && rung == Rung::Retyped {
             return Err(Diagnostic::new(
