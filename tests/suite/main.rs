@@ -2,6 +2,7 @@
 
 mod cases;
 mod files;
+mod front;
 mod handles;
 mod kernels;
 mod link;

@@ -24,3 +24,14 @@ pub mod qptr {
     pub use spirel_qptr::lower;
     pub use spirel_qptr_lift::{Cause, Decision, Lifted, Rung, explain, lift};
 }
+
+/// Runs the code on these pages of the manual as tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../../docs/layouts.md")]
+    struct Layouts;
+    #[doc = include_str!("../../../docs/writing-a-backend.md")]
+    struct WritingABackend;
+    #[doc = include_str!("../../../docs/writing-a-pass.md")]
+    struct WritingAPass;
+}

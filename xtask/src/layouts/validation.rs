@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context as _, Result, ensure};
 use fastrand::Rng;
 use indicatif::ParallelProgressIterator;
 use rayon::prelude::*;
@@ -53,7 +53,8 @@ fn judge(seed: u64) -> Result<&'static str> {
         (None, Ok(())) => Ok("both accept"),
         (None, Err(complaint)) => Err(complaint.context("only spirv-val rejects it")),
         (Some(_), Err(complaint)) => {
-            ensure!(complaint.to_string().contains("layout rules"), "not about layout: {complaint}");
+            let is_about_layout = ["layout rules", "at larger offsets"].iter().any(|it| complaint.to_string().contains(it));
+ensure!(is_about_layout, "not about layout: {complaint}");
             Ok("both reject")
         }
         (Some(_), Ok(())) => {
@@ -65,38 +66,38 @@ fn judge(seed: u64) -> Result<&'static str> {
 /// Which row of the table in docs/layouts.md explains a finding that spirv-val does not share.
 fn documented_difference(cx: &Context, block: Type, finding: &Finding) -> Result<&'static str> {
     let (owner, member) = locate(cx, block, &finding.path);
-    let offset_of = |ty: Type, member| {
-        cx.member_attrs(cx[ty].attrs, member).iter().find(|it| it.decoration == Decoration::Offset)?.literal()
+    let is_earlier = |&(other, _): &(usize, Type)| {
+        (offset_of(cx, owner, other), other) < (offset_of(cx, owner, member), member)
     };
-    let place = |index| (offset_of(owner, index), index);
-    let earlier: Vec<Type> = cx
-        .parts(owner)
-        .enumerate()
-        .filter(|&(index, _)| place(index) < place(member))
-        .map(|(_, ty)| ty)
-        .collect();
-    let own = cx.parts(owner).nth(member).unwrap_or(owner);
-    let ends_early = |mut ty: Type| loop {
-        ty = cx.innermost(ty);
-        let Some((last, inner)) = cx.parts(ty).enumerate().last() else { return false };
-        if (0..last).any(|index| offset_of(ty, index) > offset_of(ty, last)) {
-            return true;
-        }
-        ty = inner;
-    };
-    Ok(match finding.rule {
+    let mut earlier = cx.parts(owner).enumerate().filter(is_earlier).map(|(_, ty)| ty);
+    let after_matrix = earlier.clone().any(|ty| cx[ty].op == Op::TypeMatrix);
+    let row = match finding.rule {
         Rule::StrideSize { decoration: Decoration::MatrixStride, .. } => {
-            "stricter: a matrix's vectors overlap"
+            Some("stricter: a matrix's vectors overlap")
         }
-        Rule::Padding { .. } if earlier.iter().any(|&ty| cx[ty].op == Op::TypeMatrix) => {
-            "stricter: padding after a matrix"
-        }
-        Rule::Overlap { .. } | Rule::Padding { .. } if earlier.iter().any(|&ty| ends_early(ty)) => {
-            "stricter: a struct's members are out of order"
-        }
-        Rule::StrideSize { .. } if ends_early(own) => "stricter: a struct's members are out of order",
-        _ => bail!("only check-layout rejects it: {finding}"),
-    })
+        Rule::StrideSize { .. } => cx.parts(owner).nth(member).and_then(|ty| measured_short(cx, ty)),
+        Rule::Padding { .. } if after_matrix => Some("stricter: padding after a matrix"),
+        Rule::Overlap { .. } | Rule::Padding { .. } => earlier.find_map(|ty| measured_short(cx, ty)),
+        _ => None,
+    };
+    row.with_context(|| format!("only check-layout rejects it: {finding}"))
+}
+
+/// Why spirv-val may take a struct, or an array of them, to end before it does.
+fn measured_short(cx: &Context, ty: Type) -> Option<&'static str> {
+    let ty = cx.innermost(ty);
+    let (last, tail) = cx.parts(ty).enumerate().last()?;
+    if (0..last).any(|member| offset_of(cx, ty, member) > offset_of(cx, ty, last)) {
+        Some("stricter: a struct's members are out of order")
+    } else if cx[cx.innermost(tail)].op == Op::TypeMatrix {
+        Some("stricter: a struct ends in a matrix")
+    } else {
+        measured_short(cx, tail)
+    }
+}
+
+fn offset_of(cx: &Context, ty: Type, member: usize) -> Option<u32> {
+    cx.member_attrs(cx[ty].attrs, member).iter().find(|attr| attr.decoration == Decoration::Offset)?.literal()
 }
 
 /// The struct and the member that a path such as `it.1[0].2` ends in.
