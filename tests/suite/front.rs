@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use spirel::front::{Body, Buffer, Member, Operator, Place, Program};
-use spirel::ir::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, GlslStd450Op, LinkageType, StorageClass};
+use spirel::ir::spirv::{
+    BuiltIn, Capability, Decoration, ExecutionModel, GlslStd450Op, LinkageType, StorageClass,
+};
 use spirel::ir::{Attrs, LayoutRules, Op, Operand, Type, Value, Version};
 use spirel::verify::{Promises, verify};
 use spirel::{Context, Module, Target, spv};
@@ -56,7 +58,22 @@ fn operators_and_casts_mean_what_they_do_in_c() -> Result<()> {
     })?;
     let (left, signed_left) = (7u32.wrapping_neg(), |number: i32| number as u32);
     let before = [&[left, 2][..], &[0; 12]].concat();
-    let expected = [left / 2, signed_left(-3), 1, signed_left(-1), left >> 2, signed_left(-2), 0, 1, 249, left, 6, 7, 1, 1];
+    let expected = [
+        left / 2,
+        signed_left(-3),
+        1,
+        signed_left(-1),
+        left >> 2,
+        signed_left(-2),
+        0,
+        1,
+        249,
+        left,
+        6,
+        7,
+        1,
+        1,
+    ];
     assert_eq!(words_after(cx, &module, &before)?, expected);
     Ok(())
 }
@@ -161,9 +178,13 @@ fn the_forms_of_a_record_are_distinct_and_share_its_names() -> Result<()> {
     let mut program = Program::new(cx, Version(1, 5), &Target::default());
     let members = [Member::new("on", cx.bool_type()), Member::new("color", cx.vector(cx.float_type(32), 3))];
     let (light, other) = (program.record("Light", &members), program.record("Other", &members));
-    let (laid_out, block) = (program.laid_out(light, LayoutRules::Std140), program.block(light, LayoutRules::Std140));
+    let (laid_out, block) =
+        (program.laid_out(light, LayoutRules::Std140), program.block(light, LayoutRules::Std140));
     assert!(light != other && laid_out != program.laid_out(other, LayoutRules::Std140));
-    assert_eq!([light, laid_out, block].map(|ty| cx.has_attr(cx[ty].attrs, Decoration::Block)), [false, false, true]);
+    assert_eq!(
+        [light, laid_out, block].map(|ty| cx.has_attr(cx[ty].attrs, Decoration::Block)),
+        [false, false, true]
+    );
     assert_eq!((cx[light].attrs, cx.part(laid_out, 0)), (Attrs::NONE, Some(cx.u32_type())));
     assert_eq!(program.pointer(StorageClass::Uniform, light), cx.pointer(StorageClass::Uniform, laid_out));
     let module = program.finish()?;
@@ -175,7 +196,8 @@ fn the_forms_of_a_record_are_distinct_and_share_its_names() -> Result<()> {
 fn converting_a_large_array_takes_little_code() -> Result<()> {
     let cx = &Context::new();
     let module = shader(cx, 0, |f, _| {
-        let grid = (0..2).fold(cx.bool_type(), |element, _| cx.array(element, Some(cx.u32(1000)), Attrs::NONE));
+        let grid =
+            (0..2).fold(cx.bool_type(), |element, _| cx.array(element, Some(cx.u32(1000)), Attrs::NONE));
         let from = f.program.buffer("", Buffer::Uniform { set: 0, binding: 1 }, grid, LayoutRules::Std140);
         f.load(from);
     })?;
@@ -218,11 +240,35 @@ fn capabilities_extensions_and_interfaces_follow_from_use() -> Result<()> {
     let cx = &Context::new();
     let (old, mut new) = (demanding(cx, 0)?, demanding(cx, 6)?);
     new.capabilities.sort();
-    let expected = [C::Shader, C::Float16, C::Int64, C::Int64Atomics, C::Image1D, C::DerivativeControl, C::StorageImageReadWithoutFormat, C::StoragePushConstant16, C::MultiView];
-    assert_eq!(new.capabilities.iter().copied().filter(|&it| it != C::Sampled1D).collect::<Vec<_>>(), expected);
+    let expected = [
+        C::Shader,
+        C::Float16,
+        C::Int64,
+        C::Int64Atomics,
+        C::Image1D,
+        C::DerivativeControl,
+        C::StorageImageReadWithoutFormat,
+        C::StoragePushConstant16,
+        C::MultiView,
+    ];
+    assert_eq!(
+        new.capabilities.iter().copied().filter(|&it| it != C::Sampled1D).collect::<Vec<_>>(),
+        expected
+    );
     let extensions: Vec<_> = old.extensions.iter().map(|&name| cx.text(name)).collect();
-    assert_eq!(extensions, ["SPV_KHR_16bit_storage", "SPV_KHR_multiview", "SPV_KHR_storage_buffer_storage_class", "SPV_KHR_terminate_invocation"]);
-    assert_eq!((new.extensions.len(), old.entry_points[0].interface.len(), new.entry_points[0].interface.len()), (0, 3, 6));
+    assert_eq!(
+        extensions,
+        [
+            "SPV_KHR_16bit_storage",
+            "SPV_KHR_multiview",
+            "SPV_KHR_storage_buffer_storage_class",
+            "SPV_KHR_terminate_invocation"
+        ]
+    );
+    assert_eq!(
+        (new.extensions.len(), old.entry_points[0].interface.len(), new.entry_points[0].interface.len()),
+        (0, 3, 6)
+    );
     Ok(())
 }
 
@@ -230,7 +276,9 @@ fn capabilities_extensions_and_interfaces_follow_from_use() -> Result<()> {
 #[ignore = "needs spirv-val"]
 fn what_the_builder_emits_is_valid() -> Result<()> {
     let cx = &Context::new();
-    for (minor, flags) in [(0, "--target-env vulkan1.0"), (3, "--target-env vulkan1.1"), (6, "--target-env vulkan1.3")] {
+    for (minor, flags) in
+        [(0, "--target-env vulkan1.0"), (3, "--target-env vulkan1.1"), (6, "--target-env vulkan1.3")]
+    {
         validate(&spv::lift(cx, &demanding(cx, minor)?)?, flags)?;
         validate(&spv::lift(cx, &structured(cx, minor)?)?, flags)?;
     }
@@ -264,9 +312,14 @@ fn misuse_is_reported() {
         (&|f, _| _ = (f.ret(None), f.not(one)), "code follows the end of its block"),
         (&|f, _| _ = f.program.function("f", word, &[], |_, _| {}), "without a return or a jump"),
         (&|f, _| _ = f.program.declare("f", word, &[]), "neither defined nor imported"),
-        (&|f, _| _ = f.program.buffer("again", DATA, word, LayoutRules::Std430), "set 0, binding 0 is declared twice"),
         (
-            &|f, _| _ = f.program.buffer("it", Buffer::Uniform { set: 1, binding: 0 }, tight, LayoutRules::Std430),
+            &|f, _| _ = f.program.buffer("again", DATA, word, LayoutRules::Std430),
+            "set 0, binding 0 is declared twice",
+        ),
+        (
+            &|f, _| {
+                _ = f.program.buffer("it", Buffer::Uniform { set: 1, binding: 0 }, tight, LayoutRules::Std430)
+            },
             "the feature uniformBufferStandardLayout would allow it",
         ),
         (

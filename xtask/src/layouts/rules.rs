@@ -82,10 +82,12 @@ fn differences(records: &[Record], rules: LayoutRules, compiler: Compiler<'_>) -
         if matches!(compiler, Compiler::Slang(_)) && rules != LayoutRules::ConstantBuffer {
             ty = cx.array(ty, None, Attrs::NONE);
         }
-        // Slang turns some matrices into arrays of vectors, which lists their scalars in another order.
         let mut ours = leaves(cx, program.block(ty, rules))?;
-        ours.sort_unstable();
-        theirs.sort_unstable();
+        // Only glslang keeps every matrix a matrix; as an array of rows it lists its scalars in another order.
+        if !matches!(compiler, Compiler::Glslang) {
+            ours.sort_unstable();
+            theirs.sort_unstable();
+        }
         if ours != theirs {
             wrong.push(format!(
                 "{}ours {ours:?}\ntheirs {theirs:?}",

@@ -53,8 +53,9 @@ fn judge(seed: u64) -> Result<&'static str> {
         (None, Ok(())) => Ok("both accept"),
         (None, Err(complaint)) => Err(complaint.context("only spirv-val rejects it")),
         (Some(_), Err(complaint)) => {
-            let is_about_layout = ["layout rules", "at larger offsets"].iter().any(|it| complaint.to_string().contains(it));
-ensure!(is_about_layout, "not about layout: {complaint}");
+            let is_about_layout =
+                ["layout rules", "at larger offsets"].iter().any(|it| complaint.to_string().contains(it));
+            ensure!(is_about_layout, "not about layout: {complaint}");
             Ok("both reject")
         }
         (Some(_), Ok(())) => {
