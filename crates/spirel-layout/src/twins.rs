@@ -79,10 +79,14 @@ impl Twins {
 
     fn convert_aggregate(&mut self, b: &mut Builder<'_>, value: Value, to: Type) -> Value {
         let (cx, from) = (b.cx, b.type_of(value));
-        if b.module.version >= Version(1, 4) && self.likeness(cx, from, to) == Likeness::Leaves {
+        let (copies_logically, plain) = (b.module.version >= Version(1, 4), [from, to].map(|ty| self.strip(cx, ty)));
+        if copies_logically && self.likeness(cx, from, to) == Likeness::Leaves {
             b.op(Op::CopyLogical, to, &[value])
         } else if parts_left(cx, from, to, INLINE_PARTS).is_some() {
             self.convert_parts(b, value, to)
+        } else if copies_logically && plain != [from, to] {
+            // From SPIR-V 1.5 the variables of a converter may have no layout decorations.
+            [plain[0], plain[1], to].into_iter().fold(value, |value, ty| self.convert(b, value, ty))
         } else {
             let converter = self.converter(b, from, to);
             b.call(converter, &[value])
