@@ -79,7 +79,8 @@ impl Twins {
 
     fn convert_aggregate(&mut self, b: &mut Builder<'_>, value: Value, to: Type) -> Value {
         let (cx, from) = (b.cx, b.type_of(value));
-        let (copies_logically, plain) = (b.module.version >= Version(1, 4), [from, to].map(|ty| self.strip(cx, ty)));
+        let (copies_logically, plain) =
+            (b.module.version >= Version(1, 4), [from, to].map(|ty| self.strip(cx, ty)));
         if copies_logically && self.likeness(cx, from, to) == Likeness::Leaves {
             b.op(Op::CopyLogical, to, &[value])
         } else if parts_left(cx, from, to, INLINE_PARTS).is_some() {
