@@ -6,6 +6,8 @@ use rustc_hash::FxHashMap;
 use spirel_ir::spirv::StorageClass;
 use spirel_ir::{Context, Func, Loc, Module, Opcode, Operand, Site, Str};
 
+const UNNAMED: &str = "<unnamed>";
+
 /// A way to store a variable. Later ones serve more accesses and cost more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -70,7 +72,14 @@ pub fn explain(cx: &Context, module: &Module, decisions: &[Decision]) -> Vec<Str
         .flat_map(|(func, function)| function.names.iter().map(move |&(inst, name)| ((func, inst), name)))
         .collect();
     let text = |name: Option<&Str>| {
-        name.filter(|&&name| !cx[name].is_empty()).map_or("<unnamed>".into(), |&name| cx.text(name))
+        name.filter(|&&name| !cx[name].is_empty()).map_or(UNNAMED.into(), |&name| cx.text(name))
+    };
+    let global_locs: FxHashMap<_, _> =
+        module.decls.iter().filter_map(|it| Some((it.item, it.loc?))).collect();
+    let declared_at = |variable| match variable {
+        Site::Inst(func, inst) => module[func][inst].loc,
+        Site::Global(global) => global_locs.get(&Operand::from(global)).copied(),
+        Site::Func(_) | Site::Module => None,
     };
     let describe = |decision: &Decision| {
         let mut line = match decision.variable {
@@ -82,6 +91,9 @@ pub fn explain(cx: &Context, module: &Module, decisions: &[Decision]) -> Vec<Str
             }
             Site::Func(_) | Site::Module => String::new(),
         };
+        if line.starts_with(UNNAMED) {
+            line += &place(cx, module, declared_at(decision.variable));
+        }
         _ = write!(line, " ({:?}): {}", decision.class, decision.rung);
         line + &decision.cause.map(|cause| cause.describe(cx, module)).unwrap_or_default()
     };
@@ -94,6 +106,10 @@ fn binding(cx: &Context, module: &Module, global: spirel_ir::Global) -> String {
     set.zip(binding).map(|(set, binding)| format!(" at set {set}, binding {binding}")).unwrap_or_default()
 }
 
+fn place(cx: &Context, module: &Module, loc: Option<Loc>) -> String {
+    module.source_line(cx, loc).map(|it| format!(" ({}:{})", cx.text(it.file), it.line)).unwrap_or_default()
+}
+
 impl Cause {
     fn describe(self, cx: &Context, module: &Module) -> String {
         let mut text = format!(", forced by {} at byte {}", self.op, self.offset);
@@ -101,9 +117,6 @@ impl Cause {
             _ = write!(text, " + {}n", self.stride);
         }
         _ = write!(text, " in {}", module.describe_func(cx, self.func));
-        if let Some(source) = module.source_line(cx, self.loc) {
-            _ = write!(text, " ({}:{})", cx.text(source.file), source.line);
-        }
-        text
+        text + &place(cx, module, self.loc)
     }
 }

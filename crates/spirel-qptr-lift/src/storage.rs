@@ -78,6 +78,7 @@ pub(crate) fn rebuild<'cx>(
     }
     faults.check(cx, module)?;
     declare::drop_packing(cx, module, storage.layouts.settings());
+    changed.extend(storage.accessors.values());
     Ok(Lifted { decisions: storage.decisions(), changed })
 }
 
@@ -125,6 +126,8 @@ impl Storage<'_, '_> {
             self.survey.objects.iter().filter(|(_, data)| !matches!(data.owner, Owner::Parameter(..)))
         {
             let Home { rung, cause, reached, .. } = self.homes[object];
+            // A view that is the variable's home has taken its place, and is no second variable.
+            let rung = if rung == Rung::View { Rung::Retyped } else { rung };
             let (rung, cause) = reached.filter(|_| rung == Rung::Declared).unwrap_or((rung, cause));
             decisions.push(Decision { variable: data.owner.site(), class: data.class(), rung, cause });
         }

@@ -59,7 +59,7 @@ impl Flattening<'_, '_> {
     }
 
     pub(super) fn settle_variables(&mut self, module: &mut Module) {
-        let (cx, mut initializers) = (self.cx, Vec::new());
+        let (cx, mut initializers, mut moved) = (self.cx, Vec::new(), rustc_hash::FxHashSet::default());
         for (object, data) in
             self.survey.objects.iter().filter(|(_, data)| !matches!(data.owner, Owner::Parameter(..)))
         {
@@ -76,6 +76,7 @@ impl Flattening<'_, '_> {
                         Variable::new(cx, StorageClass::Private, variable.pointee).untyped(attrs);
                     initializers.extend(variable.initializer.map(|value| (data.owner, value)));
                     module[func].forward(inst, global.into());
+                    moved.insert((func, inst));
                 }
                 _ => data.owner.redeclare(module, variable.untyped(data.attrs)),
             }
@@ -86,11 +87,10 @@ impl Flattening<'_, '_> {
             for (inst, name) in std::mem::take(&mut function.names) {
                 let value = function.resolve(inst.into());
                 function.names.extend(value.inst().map(|inst| (inst, name)));
-                module.names.extend(value.global().map(|global| spirel_ir::Name {
-                    target: global.into(),
-                    member: None,
-                    name,
-                }));
+                // A mere pointer into a global must not rename it.
+                if let Some(global) = value.global().filter(|_| moved.contains(&(func, inst))) {
+                    module.names.push(spirel_ir::Name { target: global.into(), member: None, name });
+                }
             }
             function.sweep();
         }
