@@ -7,5 +7,6 @@ mod handles;
 mod kernels;
 mod link;
 mod opt;
+mod reconvergence;
 mod retarget;
 mod support;

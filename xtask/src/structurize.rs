@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use spirel::ir::{Block, Module};
-use spirel::{Context, flow, spv};
+use spirel::{Context, Target, flow, legalize, spv};
 use spirel_testkit::{find_modules, load_module, validate};
 
 use crate::batch;
@@ -55,11 +55,15 @@ fn check_stripped(paths: &[PathBuf]) -> Result<()> {
 fn check_module(words: &[u32], rules: &str) -> Result<()> {
     let cx = Context::new();
     let whole = spv::lower(&cx, words).context("refused by lower")?;
+    let check = |module: &Module| validate(&spv::lift(&cx, module)?, rules);
     for period in [1, 2] {
         let mut module = whole.clone();
         strip(&mut module, period);
+        let mut legalized = module.clone();
         flow::structurize(&cx, &mut module).context("refused by structurize")?;
-        validate(&spv::lift(&cx, &module).context("refused by lift")?, rules).context("invalid output")?;
+        check(&module).context("invalid after structurize")?;
+        legalize(&cx, &mut legalized, &Target::default()).context("refused by legalize")?;
+        check(&legalized).context("invalid after legalize")?;
     }
     ensure!(
         whole.functions().all(|(_, function)| flow::is_structured(function)),

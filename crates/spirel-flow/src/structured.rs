@@ -3,8 +3,10 @@
 //! A block belongs to the scope that first reaches it. Every later edge to it must come from the
 //! same scope, or be one of the exits that the rules allow.
 
+mod rare;
+
 use smallvec::{SmallVec, smallvec};
-use spirel_ir::{Block, Cfg, Edges, Function, Handle, Op, Operand, SideTable, View};
+use spirel_ir::{Block, Function, Handle, Op, View};
 
 /// How deeply SPIR-V lets constructs nest.
 pub(crate) const MAX_NESTING: usize = 1023;
@@ -23,32 +25,7 @@ pub fn is_structured(function: &Function) -> bool {
         switches_that_fall: SmallVec::new(),
         has_bare_fork: false,
     };
-    walk.run(entry).is_some() && (!walk.has_bare_fork || forks_rejoin_named_blocks(function, entry))
-}
-
-/// `spirv-val` lets a branch go without a merge if an earlier one has named one of its targets.
-/// Which is earlier can depend on the order of a search, so this tries that order and its reverse.
-#[cold]
-fn forks_rejoin_named_blocks(function: &Function, entry: Block) -> bool {
-    let in_operand_order = Cfg::from_successors(function.block_count(), entry, |block, list| {
-        let data = &function[block];
-        list.extend(data.merge_targets());
-        for operand in data.terminator.map_or(&[][..], |terminator| function.operands(terminator)) {
-            if let &Operand::Edge(position) = operand {
-                list.push(data.edges[position as usize].target);
-            }
-        }
-    });
-    [in_operand_order, Cfg::of(function, Edges::Structural)].iter().all(|cfg| {
-        let mut is_named = SideTable::filled(function.block_count(), false);
-        cfg.reverse_postorder().iter().all(|&block| {
-            let data = &function[block];
-            data.merge_targets().for_each(|target| is_named[target] = true);
-            let choices = data.successors().filter(|_| data.edges.len() > 1);
-            let unnamed = choices.filter(|&target| !std::mem::replace(&mut is_named[target], true)).count();
-            unnamed < 2 || data.selection_merge.is_some()
-        })
-    })
+    walk.run(entry).is_some() && (!walk.has_bare_fork || rare::forks_rejoin_named_blocks(function, entry))
 }
 
 /// The top level of the function, a selection, a case, a loop body or a continue construct.
@@ -253,24 +230,26 @@ impl Walk<'_> {
         }))
     }
 
-    /// Unreachable code obeys two rules: only a loop header closes a cycle, and no merge is shared.
+    /// In unreachable code a header's merge is its alone, and only a loop header closes a cycle.
     fn check_unreached(&mut self) -> Option<()> {
+        let mut may_have_cycle = false;
         for block in self.function.blocks() {
             if self.marks[block.index()].state == State::Done {
                 continue;
             }
             self.marks[block.index()].state = State::Open;
             let data = &self.function[block];
-            for merge in data.merge_targets().filter(|&target| target != block) {
-                require(
-                    std::mem::replace(&mut self.marks[merge.index()].role, Role::Reserved) != Role::Reserved,
-                )?;
-            }
-            let is_behind = |target: &Block| self.marks[target.index()].state == State::Open;
+            require(data.merge_targets().next() != Some(block))?;
             require(
-                data.successors().filter(is_behind).all(|target| self.function[target].loop_merge.is_some()),
+                data.loop_merge.is_none_or(|it| self.marks[it.continue_target.index()].state != State::Done),
             )?;
+            for target in data.merge_targets().filter(|&target| target != block) {
+                let role = std::mem::replace(&mut self.marks[target.index()].role, Role::Reserved);
+                require(role != Role::Reserved)?;
+            }
+            let mut targets = data.successors().chain(data.merge_targets());
+            may_have_cycle |= targets.any(|target| self.marks[target.index()].state == State::Open);
         }
-        Some(())
+        require(!may_have_cycle || rare::only_loops_close_cycles(self.function))
     }
 }

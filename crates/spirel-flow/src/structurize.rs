@@ -104,7 +104,7 @@ fn rebuild(cx: &Context, module: &mut Module, func: Func, merges: Merges) -> Res
         {
             continue;
         }
-        let loops = Loops::of(&graph, &mut hints);
+        let loops = Loops::of(function, &graph, &mut hints);
         if !cycles::collapse_deep_nests(function, &graph, &loops, &mut hints, &mut router) {
             break (graph, loops);
         }

@@ -77,7 +77,8 @@ mod tests {
     #[test]
     #[ignore = "needs SPIRV-Tools"]
     fn random_graphs_come_out_valid() -> Result<()> {
-        judge(500..1_000)
+        // The single seeds have annotated loops in unreachable code.
+        [500..1_000, 15_926..15_927, 47_681..47_682].into_iter().try_for_each(judge)
     }
 
     /// The size is past every limit at which the layout changes.

@@ -8,6 +8,7 @@ mod peers;
 mod process;
 mod scale;
 mod shapes;
+mod structurize;
 
 use std::path::PathBuf;
 
@@ -44,6 +45,8 @@ enum Suite {
     Builders,
     /// Generated modules at two sizes.
     Scale,
+    /// The structurizer alone, on generated graphs at two sizes.
+    Structurize,
     /// The command beside spirv-opt.
     Process,
 }
@@ -65,6 +68,7 @@ fn main() -> Result<()> {
         Some(Suite::Features) => features::run(&inputs()?),
         Some(Suite::Builders) => features::run_builders(),
         Some(Suite::Scale) => scale::run(&args.only),
+        Some(Suite::Structurize) => structurize::run(&args.only),
         Some(Suite::Process) => process::run(&inputs()?),
     }
 }

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashMap;
 use spirel_ir::spirv::StorageClass;
 use spirel_ir::{
-    Attrs, Block, Context, Function, Global, GlobalData, Inst, Op, Table, Type, TypeKind, Variable,
+    Attrs, Block, Context, Function, Global, GlobalData, Inst, Op, Table, Traits, Type, TypeKind, Variable,
 };
 
 /// The most predecessors that the words of one `OpPhi` can list.
@@ -26,8 +26,12 @@ impl<'a> Variables<'a> {
 
     /// Whether a variable may have this type without any decoration or capability.
     pub(super) fn can_hold(&self, ty: Type) -> bool {
-        use TypeKind::{Bool, Float, Int, Matrix, QPtr, Vector};
-        matches!(self.cx.kind(ty), Bool | Int { .. } | Float { .. } | Vector { .. } | Matrix { .. } | QPtr)
+        match self.cx.kind(ty) {
+            _ if self.cx[ty].holds(Traits::LOGICAL_POINTER | Traits::OPAQUE | Traits::LAID_OUT) => false,
+            TypeKind::Pointer { .. } | TypeKind::UntypedPointer { .. } => false,
+            TypeKind::Array { element, .. } => self.can_hold(element),
+            _ => true,
+        }
     }
 
     pub(super) fn holds(&self, inst: Inst) -> bool {

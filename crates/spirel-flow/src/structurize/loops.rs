@@ -2,9 +2,10 @@
 //!
 //! An unannotated loop is the minimal one: the blocks that reach its back edge. An annotated one
 //! holds all that its header dominates and its merge does not lead to, so that the code before a
-//! `break` still runs inside it.
+//! `break` still runs inside it. Either also takes in its own dead ends, such as the panic of a
+//! bounds check: no invocation comes back from one, and a loop with one exit needs no selector.
 
-use spirel_ir::{Block, Handle, SideTable};
+use spirel_ir::{Block, Function, Handle, Op, SideTable};
 
 use super::graph::Graph;
 use super::hints::Hints;
@@ -24,13 +25,17 @@ struct Place {
 
 impl Loops {
     /// Finds the loops from the inside out, shrinking each to its header, as Tarjan does.
-    pub(super) fn of(graph: &Graph, hints: &mut Hints) -> Self {
+    pub(super) fn of(function: &Function, graph: &Graph, hints: &mut Hints) -> Self {
         let mut loops = Self(SideTable::filled(graph.cfg.block_count(), Place::default()));
         let mut declared = declared_members(graph, hints);
         let (mut pending, mut members) = (Vec::new(), Vec::new());
         for header in graph.blocks().rev() {
             pending.extend(graph.latches(header));
             loops.0[header].is_header = !pending.is_empty() || hints.of(header).is_loop;
+            if !loops.is_header(header) {
+                continue;
+            }
+            pending.extend(dead_ends(function, graph, header));
             while let Some((_, block)) =
                 declared.pop_if(|(position, _)| graph.cfg.position(header) == *position)
             {
@@ -40,7 +45,7 @@ impl Loops {
                 let member = loops.leader(block);
                 if member != header && loops.0[member].around.replace(header).is_none() {
                     members.push(member);
-                    pending.extend(graph.entries(member));
+                    pending.extend(graph.entries(member).chain(dead_ends(function, graph, member)));
                 }
             }
             members.iter().for_each(|&member| loops.find_above(graph, member));
@@ -86,6 +91,14 @@ impl Loops {
         }
         block
     }
+}
+
+/// The successors that end in `OpUnreachable` and that no other edge leads to.
+fn dead_ends(function: &Function, graph: &Graph, block: Block) -> impl Iterator<Item = Block> {
+    function[block].successors().filter(|&next| {
+        function[next].terminator.is_some_and(|terminator| function[terminator].op == Op::Unreachable)
+            && graph.cfg.predecessors(next).len() == 1
+    })
 }
 
 /// Each block that is in an annotated loop, after the position of the innermost one's header, sorted by that.

@@ -1,6 +1,6 @@
 //! Cost and limits. What the output computes is tested in `spirel-fuzz`.
 
-use spirel_graphs::{Program, SHAPES, Sketch};
+use spirel_graphs::{Outline, Program, SHAPES, Sketch};
 use spirel_ir::{Context, Function, Op};
 
 use super::route::MAX_CASES;
@@ -38,7 +38,7 @@ fn eight_times_the_input_takes_at_most_twelve_times_the_steps_and_output() {
 
 #[test]
 fn no_switch_or_phi_outgrows_its_instruction() {
-    // Each block can be entered from the first and branches back to its neighbour.
+    // A run of checks, each of which enters one two-way chain at a different link.
     let count = 34_000;
     let (function, _) = structurized(&Sketch::from_fn(2 * count + 1, |block| match block {
         _ if block < count => vec![block + 1, 2 * count - block],
@@ -62,4 +62,25 @@ fn annotated_nests_past_the_limit_are_flattened() {
     });
     (0..depth).for_each(|block| sketch.blocks[block].merge = Some(2 * depth - block));
     structurized(&sketch);
+}
+
+#[test]
+fn a_nest_that_its_merges_keep_too_deep_is_refused() {
+    // Each loop has a header that branches, a selection, and a continue target that must become a merge.
+    let depth = 400;
+    let mut sketch = Sketch::from_fn(4 * depth + 2, |_| Vec::new());
+    sketch.blocks[0].targets = vec![1];
+    for level in 0..depth {
+        let [header, skip, latch, merge] = [1, 2, 3, 4].map(|offset| 4 * level + offset);
+        let outline = |targets| Outline { targets, ..Outline::default() };
+        sketch.blocks[header] =
+            Outline { merge: Some(merge), continue_target: Some(latch), ..outline(vec![skip]) };
+        sketch.blocks[skip] = Outline { is_switch: true, ..outline(vec![header + 4, latch]) };
+        sketch.blocks[latch] = Outline { is_switch: true, ..outline(vec![header, merge]) };
+        sketch.blocks[merge] = outline((level > 0).then(|| latch - 4).into_iter().collect());
+    }
+    let cx = Context::new();
+    let Program { mut module, func, .. } = Program::of(&cx, &sketch, &mut fastrand::Rng::with_seed(0));
+    let result = structurize_function(&cx, &mut module, func);
+    assert!(result.expect_err("too deep").to_string().contains("SPIR-V allows 1023"));
 }
