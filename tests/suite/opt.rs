@@ -8,6 +8,7 @@ use std::fs;
 
 use anyhow::{Context as _, Result, ensure};
 use fastrand::Rng;
+use spirel::ir::spirv::Capability;
 use spirel::ir::{CallGraph, LayoutSettings};
 use spirel::verify::{Promises, verify};
 use spirel::{Context, Legalizer, Module, Stage, Target, flow, opt, text};
@@ -43,6 +44,8 @@ fn folding_and_narrowing_keep_the_results_of_random_arithmetic() -> Result<()> {
         let mut after = before.clone();
         opt::clean_up(&cx, &mut after, &before.func_order);
         opt::narrow_integers(&cx, &mut after);
+        opt::drop_unused_widths(&cx, &mut after);
+        ensure!(!after.has_capability(Capability::Int8) && !after.has_capability(Capability::Int16));
         (0..4).try_for_each(|_| {
             let job =
                 Job { buffers: vec![Buffer::storage(0, arithmetic::input(&mut rng))], ..Job::default() };

@@ -18,8 +18,10 @@ mod narrow;
 mod prepare;
 mod roots;
 mod simplify;
+mod widths;
 
 pub use dead::{remove_dead_code, remove_unused_items};
-pub use narrow::{drop_unused_widths, narrow_integers};
+pub use narrow::narrow_integers;
 pub use prepare::prepare;
 pub use simplify::clean_up;
+pub use widths::drop_unused_widths;

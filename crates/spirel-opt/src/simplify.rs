@@ -3,6 +3,7 @@
 mod branches;
 mod composites;
 mod conversions;
+mod decisions;
 mod folder;
 mod integers;
 mod logic;

@@ -1,9 +1,12 @@
 //! Branches that decide nothing: those on constants, and those between empty arms.
 
+use std::cell::OnceCell;
+
 use smallvec::SmallVec;
 use spirel_ir::spirv::SelectionControl;
 use spirel_ir::{
-    Block, Builder, Context, Edge, Enclosure, Func, Function, Module, SideTable, TypeKind, Value, View,
+    Block, Builder, Context, Edge, Enclosure, Func, Function, Module, Op, Operand, SideTable, TypeKind,
+    Value, View,
 };
 
 use crate::incoming::Incoming;
@@ -15,13 +18,17 @@ pub(super) fn simplify(cx: &Context, module: &mut Module, func: Func) -> bool {
     if branching.is_empty() {
         return false;
     }
-    let mut branches =
-        Branches { incoming: Incoming::of(function), enclosures: None, b: Builder::new(cx, module, func) };
+    let mut branches = Branches {
+        incoming: Incoming::of(function),
+        enclosures: OnceCell::new(),
+        b: Builder::new(cx, module, func),
+    };
     let mut changed = false;
     for &block in &branching {
-        changed |= branches.skip_empty_arms(block);
+        changed |= branches.switch_to_if(block) | branches.skip_empty_arms(block);
     }
     if changed {
+        // What is known of the edges is out of date.
         return true;
     }
     for &block in &branching {
@@ -33,16 +40,12 @@ pub(super) fn simplify(cx: &Context, module: &mut Module, func: Func) -> bool {
 struct Branches<'a> {
     b: Builder<'a>,
     incoming: Incoming,
-    enclosures: Option<SideTable<Block, Enclosure>>,
+    enclosures: OnceCell<SideTable<Block, Enclosure>>,
 }
 
 impl Branches<'_> {
     fn resolve_constant(&mut self, block: Block) -> bool {
-        let function = self.b.function();
-        let Some(taken) = taken_edge(self.b.cx, function, block) else { return false };
-        if self.enclosures.is_none() {
-            self.enclosures = Some(Enclosure::of_blocks(function));
-        }
+        let Some(taken) = taken_edge(self.b.cx, self.b.function(), block) else { return false };
         if !self.stays_structured_without(block) {
             return false;
         }
@@ -50,9 +53,37 @@ impl Branches<'_> {
         true
     }
 
+    /// A switch with one case is an `if`, whose condition can be folded and shared.
+    fn switch_to_if(&mut self, header: Block) -> bool {
+        let function = self.b.function();
+        let (View::Switch { selector, default, cases }, Some(selection)) =
+            (terminator_of(function, header), function[header].selection_merge)
+        else {
+            return false;
+        };
+        let [(case, taken)] = cases.iter().take(2).collect::<SmallVec<[_; 2]>>()[..] else { return false };
+        let falls_through =
+            function[header].successors().any(|arm| arm != selection.merge && self.incoming[arm].len() > 1);
+        if taken == default || falls_through || !self.stays_structured_without(header) {
+            return false;
+        }
+        self.go_to_terminator(header);
+        let case = self.b.cx.scalar(self.b.type_of(selector), case);
+        let condition = self.b.compare(Op::IEqual, selector, case.into());
+        // The edges keep their positions, which `incoming` holds.
+        let edges = self.b.function()[header].edges.clone();
+        self.b.terminate(
+            Op::BranchConditional,
+            &[condition.into(), Operand::Edge(taken as u32), Operand::Edge(default as u32)],
+            edges,
+        );
+        true
+    }
+
+    /// Whether the block's branch could be a jump, with any construct that it opens gone.
     fn stays_structured_without(&self, block: Block) -> bool {
-        let (function, enclosures) =
-            (self.b.function(), self.enclosures.as_ref().expect("they were just found"));
+        let function = self.b.function();
+        let enclosures = self.enclosures.get_or_init(|| Enclosure::of_blocks(function));
         let Some(selection) = function[block].selection_merge else {
             // A loop must keep its back edge.
             let continues_itself = function[block].loop_merge.is_some_and(|it| it.continue_target == block);
@@ -114,16 +145,19 @@ impl Branches<'_> {
         if !pairs().all(|(a, b)| a == b || is_scalar(a)) {
             return false;
         }
-        self.b.go_to_end(header);
-        self.b.loc = self.b.function()[header].terminator.and_then(|inst| self.b.function()[inst].loc);
+        self.go_to_terminator(header);
         let args: SmallVec<[Value; 4]> = pairs().map(|(a, b)| self.b.select(condition, a, b)).collect();
         self.replace_with_jump(header, Edge::new(if_true.target, args));
         true
     }
 
-    fn replace_with_jump(&mut self, block: Block, edge: Edge) {
-        self.b.go_to(block, None);
+    fn go_to_terminator(&mut self, block: Block) {
+        self.b.go_to_end(block);
         self.b.loc = self.b.function()[block].terminator.and_then(|inst| self.b.function()[inst].loc);
+    }
+
+    fn replace_with_jump(&mut self, block: Block, edge: Edge) {
+        self.go_to_terminator(block);
         self.b.jump(edge);
         self.b.function_mut()[block].selection_merge = None;
     }

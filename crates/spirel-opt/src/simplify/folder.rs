@@ -9,6 +9,7 @@ use spirel_ir::{
     Operands, SideTable, Type, Value, View,
 };
 
+use super::decisions::Decisions;
 use crate::effects::is_pure;
 use crate::known::Known;
 
@@ -17,19 +18,23 @@ const MAX_DEPTH: u32 = 8;
 
 pub(super) fn fold_function(cx: &Context, module: &mut Module, func: Func) {
     let function = &module[func];
-    let dominators = Dominators::of(&Cfg::of(function, Edges::Executable));
+    let cfg = Cfg::of(function, Edges::Executable);
+    let (dominators, decisions) = (Dominators::of(&cfg), Decisions::new(cfg));
     let known = SideTable::filled(function.inst_count(), None);
     let available = FxHashMap::with_capacity_and_hasher(function.inst_count(), FxBuildHasher);
     let order = dominators.preorder();
-    let mut folder = Folder { cx, b: Builder::new(cx, module, func), dominators, known, available, depth: 0 };
+    let mut folder =
+        Folder { cx, b: Builder::new(cx, module, func), dominators, decisions, known, available, depth: 0 };
     for block in order {
         folder.b.go_to(block, None);
+        folder.decisions.enter(block);
         let mut next = folder.b.function().next_inst(block, None);
         while let Some(inst) = next {
             folder.visit(inst);
             folder.b.go_to(block, Some(inst));
             next = folder.b.function().next_inst(block, Some(inst));
         }
+        folder.visit_terminator(block);
     }
     folder.b.function_mut().sweep();
 }
@@ -39,6 +44,7 @@ pub(super) struct Folder<'a> {
     pub(super) cx: &'a Context,
     pub(super) b: Builder<'a>,
     dominators: Dominators,
+    decisions: Decisions,
     known: SideTable<Inst, Option<Known>>,
     /// The latest instruction with each hash. In preorder, an earlier one is out of scope for good.
     available: FxHashMap<u64, (Inst, Block)>,
@@ -64,6 +70,22 @@ impl Folder<'_> {
             Some(value) => self.b.replace(inst, value),
             None => self.record(hash, inst, ty),
         }
+    }
+
+    fn visit_terminator(&mut self, block: Block) {
+        let data = &self.b.function()[block];
+        let Some(terminator) = data.terminator.filter(|_| data.edges.len() > 1) else { return };
+        self.b.function_mut().resolve_operands(terminator);
+        let Some(selector) = self.b.function().args(terminator).next() else { return };
+        match self.decided(selector) {
+            Some(constant) => self.b.function_mut().operands_mut(terminator)[0] = constant.into(),
+            None => self.decisions.leave(self.cx, self.b.function(), block, self.b.type_of(selector)),
+        }
+    }
+
+    /// The constant that a branch above has shown a value to be.
+    pub(super) fn decided(&self, value: Value) -> Option<Value> {
+        self.decisions.get(&self.dominators, value, self.b.block())
     }
 
     /// Whether the instruction means the same without its decorations.

@@ -14,6 +14,9 @@ impl Folder<'_> {
         if fold::is_commutative(op) && self.cx.as_uint(left).is_some() {
             return Some(self.make(op, ty, &[right, left]));
         }
+        if let Some(folded) = self.fold_into_select(op, ty, left, right) {
+            return Some(folded);
+        }
         let plain = [left, right].map(|value| self.without_sign_cast(value));
         if plain != [left, right] && ignores_signedness(op) {
             return Some(self.make(op, ty, &plain));
@@ -32,6 +35,9 @@ impl Folder<'_> {
             (Op::BitwiseXor, ..) if left == right => self.number(ty, 0),
             (Op::ISub, ..) if left_base == right_base => {
                 self.number(ty, left_addend.wrapping_sub(right_addend))
+            }
+            (Op::ISub, ..) if left_addend == right_addend && left_addend != 0 => {
+                self.make(op, ty, &[left_base, right_base])
             }
             (Op::ISub, View::Binary { op: Op::IAdd, left: a, right: b }, _) if a == right => b,
             (Op::ISub, View::Binary { op: Op::IAdd, left: a, right: b }, _) if b == right => a,

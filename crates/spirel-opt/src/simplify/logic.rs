@@ -3,6 +3,7 @@
 use spirel_ir::{ConstKind, Op, Type, Value, View, fold};
 
 use super::folder::Folder;
+use crate::known::Known;
 
 /// Integer comparisons that are each other's negation.
 const OPPOSITES: [[Op; 2]; 5] = [
@@ -20,14 +21,8 @@ impl Folder<'_> {
         if left == right {
             return fold::binary(self.cx, op, ty, zero, zero);
         }
-        let constant = self.cx.as_uint(right)?;
-        if let View::Select { condition, if_true, if_false } = self.definition(left) {
-            let [if_true, if_false] =
-                [if_true, if_false].map(|arm| fold::binary(self.cx, op, ty, arm, right));
-            if let (Some(if_true), Some(if_false)) = (if_true, if_false) {
-                return Some(self.make(Op::Select, ty, &[condition, if_true, if_false]));
-            }
-        }
+        let Some(constant) = self.cx.as_uint(right) else { return self.cancel_addends(op, left, right) };
+
         let known = self.known(left);
         let truth = match op {
             Op::IEqual | Op::INotEqual if constant > known.max || constant & !known.ones != 0 => {
@@ -38,6 +33,29 @@ impl Folder<'_> {
             _ => return None,
         };
         Some(self.cx.bool(truth).into())
+    }
+
+    /// Two addresses in one object compare as their offsets do.
+    fn cancel_addends(&mut self, op: Op, left: Value, right: Value) -> Option<Value> {
+        let ((left, addend), (right, other)) =
+            (self.with_constant(Op::IAdd, left)?, self.with_constant(Op::IAdd, right)?);
+        let room = Known::any(self.width(left)?).max - addend;
+        let is_unsigned = OPPOSITES[1..3].as_flattened().contains(&op);
+        let keeps_order = is_unsigned && self.known(left).max.max(self.known(right).max) <= room;
+        (addend == other && (keeps_order || OPPOSITES[0].contains(&op)))
+            .then(|| self.make(op, self.cx.bool_type(), &[left, right]))
+    }
+
+    /// An operation on a choice between constants is a choice between its results.
+    pub(super) fn fold_into_select(&mut self, op: Op, ty: Type, left: Value, right: Value) -> Option<Value> {
+        let View::Select { condition, if_true, if_false } = self.definition(left) else { return None };
+        let fold = |arm: Value| {
+            self.cx
+                .as_uint(arm)
+                .and(self.cx.as_uint(right))
+                .and_then(|_| fold::binary(self.cx, op, ty, arm, right))
+        };
+        Some(self.make(Op::Select, ty, &[condition, fold(if_true)?, fold(if_false)?]))
     }
 
     pub(super) fn fold_not(&mut self, value: Value) -> Option<Value> {
@@ -79,7 +97,7 @@ impl Folder<'_> {
         if_true: Value,
         if_false: Value,
     ) -> Option<Value> {
-        if let Some(truth) = self.cx.as_bool(condition) {
+        if let Some(truth) = self.cx.as_bool(self.decided(condition).unwrap_or(condition)) {
             return Some(if truth { if_true } else { if_false });
         }
         if if_true == if_false || self.is_undefined(if_false) {
