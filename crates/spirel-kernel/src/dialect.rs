@@ -93,7 +93,7 @@ impl Rewriter<'_> {
 
     /// Trims an instruction that shaders have too.
     fn keep(&self, b: &mut Builder<'_>, inst: Inst, op: Op, is_fast: bool) -> Result<(), Diagnostic> {
-        use Op::{Dot, FAdd, FDiv, FMul, FNegate, FSub, VectorTimesScalar};
+        use Op::{Dot, FAdd, FConvert, FDiv, FMul, FNegate, FSub, VectorTimesScalar};
         if !is_shared(op) {
             return Err(format!("{} has no counterpart in Vulkan", Opcode::from(op)).into());
         }
@@ -103,7 +103,7 @@ impl Rewriter<'_> {
         b.function_mut()[inst].attrs = b.cx.filter_attrs(b.function()[inst].attrs, wraps);
         match op {
             // Vulkan may also reorder what it may contract, which OpenCL allows only in fast mode.
-            FAdd | FSub | FMul | FDiv | FNegate | Dot | VectorTimesScalar
+            FAdd | FConvert | FSub | FMul | FDiv | FNegate | Dot | VectorTimesScalar
                 if !(is_fast && self.may_contract) =>
             {
                 make_precise(b, inst.into());

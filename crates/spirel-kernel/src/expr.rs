@@ -183,7 +183,13 @@ impl<'e> Expr<'e> {
 
     /// A float at another width.
     pub(crate) fn resize_float(self, width: u32) -> Self {
-        if self.width() == width { self } else { self.unary(Op::FConvert, self.cx().float_type(width)) }
+        if self.width() == width {
+            return self;
+        }
+        self.unary(Op::FConvert, self.cx().float_type(width)).emit(|b, converted| {
+            make_precise(b, converted);
+            converted
+        })
     }
 
     /// The same bits as another type.

@@ -179,7 +179,9 @@ fn widen<'e>(args: &[Expr<'e>]) -> SmallVec<[Expr<'e>; 4]> {
 }
 
 fn narrow(result: Expr<'_>, ty: Type) -> Expr<'_> {
-    if result.is_float() && result.ty() != ty { result.unary(Op::FConvert, ty) } else { result }
+    scalar_width(result.cx(), ty)
+        .filter(|_| result.is_float())
+        .map_or(result, |width| result.resize_float(width))
 }
 
 /// Only as many low bits of each index count as it takes to tell the lanes apart.

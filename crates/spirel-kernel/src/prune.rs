@@ -57,22 +57,10 @@ fn simplify(b: &mut Builder<'_>, inst: Inst) -> Result<(), Diagnostic> {
             };
             b.replace(inst, b.u32(semantics.bits()));
         }
-        (Some(Op::Bitcast), &[Operand::Value(value)]) => cast_through_integer(b, inst, value),
         _ if b.function().is_debug_info(inst) => b.remove(inst),
         _ => {}
     }
     Ok(())
-}
-
-/// Has a cast between a pointer and a pair of words go through one integer.
-fn cast_through_integer(b: &mut Builder<'_>, inst: Inst, value: Value) {
-    let (cx, types) = (b.cx, [b.type_of(value), b.type_of(inst.into())]);
-    if types.iter().any(|&ty| cx.pointer_parts(ty).is_some())
-        && types.iter().any(|&ty| cx.lane_type(ty) != ty)
-    {
-        let address = b.op(Op::Bitcast, cx.int_type(64, false), &[value]);
-        b.function_mut().rewrite(inst, Op::Bitcast, &[address.into()]);
-    }
 }
 
 /// The functions in which LLVM expands a rotation or a funnel shift by zero shift by the whole

@@ -9,5 +9,5 @@ kernel void k(global const long *longs, global const double *doubles, global flo
     out[3] = convert_float_rte((uint)n), out[4] = convert_float_rtz((uint)n), out[5] = convert_float_rte(n);
     out[6] = convert_float_rtp((uint)n), out[7] = convert_float_rte((ulong)n);
     out[8] = convert_float_rtz(x), out[9] = convert_float_rtp(x), out[10] = convert_float_rtn(x);
-    out[11] = convert_float_rte(x);
+    out[11] = x - (float)x;
 }

@@ -252,7 +252,10 @@ fn the_manual_shows_the_reflection_of_its_example() -> Result<()> {
 
 #[test]
 fn the_reflection_has_the_documented_form() -> Result<()> {
-    let text = KERNEL.to_owned() + &NARROW.replace("%c: f32x3", "%scratch: *Workgroup u32");
+    let wide =
+        "%wide: u64 = UConvert %y\n%top: u64 = opencl.u_mul_hi %wide, %wide\n%sum: u32 = UConvert %top";
+    let text = KERNEL.replace("Int16", "Int16, Int64")
+        + &NARROW.replace("%c: f32x3", "%scratch: *Workgroup u32").replace("%sum: u32 = IAdd %x, %y", wide);
     let cx = Context::new();
     let Prepared { reflection, .. } = Prepared::from_text(&cx, &text, &Target::default(), FULLY_LEGALIZED)?;
     let expected = serde_json::json!({
@@ -269,7 +272,7 @@ fn the_reflection_has_the_documented_form() -> Result<()> {
             "workgroup_size_spec_ids": [0, 1, 2],
         }],
         "globals": [],
-        "features": ["shaderInt16", "shaderInt8"],
+        "features": ["shaderInt64"],
     });
     assert_eq!(serde_json::from_str::<serde_json::Value>(&reflection.to_json())?, expected);
     assert_eq!(serde_json::from_value::<Reflection>(expected)?, reflection);

@@ -46,8 +46,9 @@ pub(crate) fn difference<'e>(lanes: &[Expr<'e>]) -> Vec<Expr<'e>> {
 /// Infinite lanes count as ones and the rest then as zeros.
 pub(crate) fn normalize<'e>(lanes: &[Expr<'e>]) -> Vec<Expr<'e>> {
     let is_infinite = has_infinity(lanes);
-    let finite =
-        |x: Expr<'e>| x.unless(is_infinite, x.is_infinite().select(copysign(x.constant(1.0), x), x * 0.0));
+    let finite = |x: Expr<'e>| {
+        x.unless(is_infinite, x.is_infinite().select(copysign(x.constant(1.0), x), x.is_nan().select(x, 0)))
+    };
     fast_normalize(&scaled(&lanes.iter().copied().map(finite).collect::<Vec<_>>()).0)
 }
 

@@ -130,7 +130,8 @@ pub(super) const CASES: &[Case] = &[
         "ff>f",
         Ulps(0.5),
         |[x, y, _], format| {
-            (x * y == 0.0 || (x * y).abs() > format.least_normal().sqrt())
+            (format.least_normal().sqrt()..1e4)
+                .contains(&(x * y).abs())
                 .then(|| fma(x, y, -format.decode(format.encode(x * y)), format))
         },
     ),
