@@ -298,7 +298,25 @@ fn misuse_is_reported() {
     let cx = &Context::new();
     let (word, one, real) = (cx.u32_type(), Value::from(cx.u32(1)), cx.scalar(cx.float_type(32), 0));
     let tight = cx.array(word, Some(cx.u32(2)), Attrs::NONE);
-    let cases: [(Misuse<'_>, &str); 16] = [
+    let cases: [(Misuse<'_>, &str); 18] = [
+        (
+            &|f, _| {
+                for _ in 0..2 {
+                    let push = f.program.buffer("", Buffer::PushConstant, word, LayoutRules::Std430);
+                    f.load(push);
+                }
+            },
+            "only one buffer of push constants",
+        ),
+        (
+            &|f, _| {
+                let (pair, other) = (f.program.input("pair", 0, tight), f.program.input("other", 1, word));
+                let vertex =
+                    f.program.function("", cx.void_type(), &[], |f, _| _ = (f.load(pair), f.load(other)));
+                f.program.entry_point(ExecutionModel::Vertex, "main", vertex);
+            },
+            "two Input variables take location 1",
+        ),
         (&|f, data| _ = f.field(data, 0), "a `u32[]` has no member 0"),
         (&|f, data| _ = f.load(data), "a runtime array cannot be loaded whole"),
         (&|f, _| _ = f.binary(Operator::Add, one, real), "the right operand must be a `u32`, not a `f32`"),

@@ -1,7 +1,7 @@
 //! Declaring module-scope memory and specialization constants.
 
-use spirel_ir::spirv::{BuiltIn, Decoration, ExecutionModel, StorageClass};
-use spirel_ir::{Attr, Const, ConstKind, Context, Decl, LayoutRules, Op, Traits, Type, TypeKind, Variable};
+use spirel_ir::spirv::{BuiltIn, Decoration, StorageClass};
+use spirel_ir::{Attr, Const, ConstKind, Decl, LayoutRules, Op, Traits, Type, TypeKind, Variable};
 
 use crate::{Place, Program};
 
@@ -173,28 +173,5 @@ impl Program<'_> {
         if self.cx[ty].holds(Traits::UNSIZED) {
             self.fault(format!("`{name}` holds a runtime array, which needs a storage buffer"));
         }
-    }
-
-    /// Vulkan interpolates nothing but floats of up to 32 bits.
-    pub(crate) fn flatten_fragment_inputs(&mut self) {
-        let cx = self.cx;
-        let fragment =
-            self.module.entry_points.iter().filter(|entry| entry.model == ExecutionModel::Fragment);
-        for global in fragment.flat_map(|entry| &entry.interface) {
-            let data = &mut self.module.globals[*global];
-            if data
-                .variable(cx)
-                .is_some_and(|it| it.class == StorageClass::Input && !interpolates(cx, it.pointee))
-            {
-                data.attrs = cx.with_attr(data.attrs, Attr::flag(Decoration::Flat));
-            }
-        }
-    }
-}
-
-fn interpolates(cx: &Context, ty: Type) -> bool {
-    match cx.kind(ty) {
-        TypeKind::Int { .. } | TypeKind::Float { width: 64 } | TypeKind::Pointer { .. } => false,
-        _ => cx[ty].operands.iter().filter_map(|operand| operand.ty()).all(|part| interpolates(cx, part)),
     }
 }

@@ -30,6 +30,7 @@
 
 mod body;
 mod globals;
+mod interface;
 mod program;
 mod requirements;
 mod types;

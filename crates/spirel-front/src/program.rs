@@ -10,7 +10,7 @@ use spirel_layout::{Rule, check_layouts};
 
 use crate::globals::Slot;
 use crate::types::Forms;
-use crate::{Body, Place, declare_requirements};
+use crate::{Body, Place, declare_requirements, interface};
 
 /// A module under construction.
 #[derive(Debug)]
@@ -147,8 +147,7 @@ impl<'cx> Program<'cx> {
         let Module { func_order, funcs, .. } = &mut self.module;
         func_order.sort_by_key(|&func| funcs[func].entry().is_some());
         spirel_verify::check_input(cx, &self.module)?;
-        self.module.update_interfaces(cx);
-        self.flatten_fragment_inputs();
+        interface::complete(cx, &mut self.module, &mut self.faults);
         declare_requirements(cx, &mut self.module)?;
         // Legalization takes layout decorations off the variables that may not have them.
         let findings = check_layouts(cx, &self.module, &self.target).into_iter();

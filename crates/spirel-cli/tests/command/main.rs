@@ -3,5 +3,6 @@
 
 mod files;
 mod inspecting;
+mod layouts;
 mod manual;
 mod shell;
