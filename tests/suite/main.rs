@@ -6,6 +6,7 @@ mod front;
 mod handles;
 mod kernels;
 mod link;
+mod mutation;
 mod opt;
 mod reconvergence;
 mod retarget;

@@ -71,9 +71,10 @@ fn inspect(words: &[u32], laps: &mut Laps) -> Result<()> {
 /// The steps that make modules rather than read one, at two sizes.
 pub(crate) fn run_builders() -> Result<()> {
     let mut table = Table::new(&["Work", "Size", "Time ms", "Time x"]);
-    let works: [(&str, usize, fn(usize)); 2] =
-        [("Build distinct types", 100_000, build_types), ("Build statements", 100_000, build_statements)];
-    for (name, size, work) in works {
+    let size = 100_000;
+    for (name, work) in
+        [("Build distinct types", build_types as fn(_)), ("Build statements", build_statements)]
+    {
         let [small, large] = race([&|| work(size / 10), &|| work(size)]);
         let growth = large.div_duration_f64(small);
         table.row(&[&name, &size, &format!("{:.1}", large.as_secs_f64() * 1e3), &format!("{growth:.1}")]);
