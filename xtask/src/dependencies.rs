@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::workspace;
 
 /// A published crate may depend only on those before it.
-const LAYERS: [&str; 16] = [
+const LAYERS: [&str; 17] = [
     "spirel-grammar",
     "spirel-ir",
     "spirel-spv",
@@ -21,6 +21,7 @@ const LAYERS: [&str; 16] = [
     "spirel-retarget",
     "spirel-qptr-lift",
     "spirel-kernel",
+    "spirel-link",
     "spirel-front",
     "spirel",
     "spirel-cli",

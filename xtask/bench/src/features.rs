@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use indexmap::IndexMap;
+use spirel::front::{Buffer, Member, Operator, Program};
+use spirel::ir::spirv::LinkageType;
 use spirel::ir::{Attrs, LayoutRules, Version};
-use spirel::{Context, Legalizer, Stage, Target};
-use spirel_front::{Buffer, Member, Operator, Program};
+use spirel::{Context, Legalizer, Module, Stage, Target, link};
 
 use crate::measure::{Input, RUNS, Table, megabytes_per_second, race};
 
@@ -62,7 +63,7 @@ fn inspect(words: &[u32], laps: &mut Laps) -> Result<()> {
     let cx = Context::new();
     let module = spirel::spv::lower(&cx, words)?;
     laps.time("verify", || Stage::Check.verify(&cx, &module))?;
-    laps.time("check layouts", || spirel_layout::check_layouts(&cx, &module, &Target::default()));
+    laps.time("check layouts", || spirel::layout::check_layouts(&cx, &module, &Target::default()));
     let text = laps.time("print", || spirel::text::print(&cx, &module));
     laps.time("parse", || spirel::text::parse(&Context::new(), "input", &text).map(drop))?;
     Ok(())
@@ -71,10 +72,12 @@ fn inspect(words: &[u32], laps: &mut Laps) -> Result<()> {
 /// The steps that make modules rather than read one, at two sizes.
 pub(crate) fn run_builders() -> Result<()> {
     let mut table = Table::new(&["Work", "Size", "Time ms", "Time x"]);
-    let size = 100_000;
-    for (name, work) in
-        [("Build distinct types", build_types as fn(_)), ("Build statements", build_statements)]
-    {
+    let works = [
+        ("Build and lay out distinct types", 100_000, build_types as fn(_)),
+        ("Build statements", 100_000, build_statements),
+        ("Build and link modules", 10_000, link_chain),
+    ];
+    for (name, size, work) in works {
         let [small, large] = race([&|| work(size / 10), &|| work(size)]);
         let growth = large.div_duration_f64(small);
         table.row(&[&name, &size, &format!("{:.1}", large.as_secs_f64() * 1e3), &format!("{growth:.1}")]);
@@ -83,15 +86,15 @@ pub(crate) fn run_builders() -> Result<()> {
     Ok(())
 }
 
-fn build(declare: impl FnOnce(&Context, &mut Program<'_>)) {
-    let cx = Context::new();
-    let mut program = Program::new(&cx, Version(1, 5), &Target::default());
-    declare(&cx, &mut program);
-    black_box(program.finish().expect("the program is well formed"));
+fn build(cx: &Context, declare: impl FnOnce(&mut Program<'_>)) -> Module {
+    let mut program = Program::new(cx, Version(1, 5), &Target::default());
+    declare(&mut program);
+    black_box(program.finish().expect("the program is well formed"))
 }
 
 fn build_types(count: usize) {
-    build(|cx, program| {
+    let cx = Context::new();
+    build(&cx, |program| {
         for length in 1..=count as u32 {
             let array = cx.array(cx.u32_type(), Some(cx.u32(length)), Attrs::NONE);
             let record = program.record("Record", &[Member::new("items", array)]);
@@ -101,7 +104,8 @@ fn build_types(count: usize) {
 }
 
 fn build_statements(count: usize) {
-    build(|cx, program| {
+    let cx = Context::new();
+    build(&cx, |program| {
         let numbers = cx.array(cx.u32_type(), None, Attrs::NONE);
         let data =
             program.buffer("data", Buffer::Storage { set: 0, binding: 0 }, numbers, LayoutRules::Std430);
@@ -115,4 +119,20 @@ fn build_statements(count: usize) {
         });
         program.compute_entry("main", main, [1, 1, 1]);
     });
+}
+
+/// Each module exports a function that calls the next module's.
+fn link_chain(count: usize) {
+    let cx = Context::new();
+    let input = |index: usize| {
+        let module = build(&cx, |program| {
+            let next = program.declare("next", cx.void_type(), &[]);
+            let this = program.function("this", cx.void_type(), &[], |f, _| _ = f.call(next, &[]));
+            program.link(next, &format!("f{}", index + 1), LinkageType::Import);
+            program.link(this, &format!("f{index}"), LinkageType::Export);
+        });
+        link::Input { name: index.to_string(), module }
+    };
+    let options = link::Options { library: true, strip: false };
+    black_box(link::link(&cx, (0..count).map(input), options).expect("the modules fit together"));
 }

@@ -9,6 +9,7 @@ mod process;
 mod scale;
 mod shapes;
 mod structurize;
+mod twins;
 
 use std::path::PathBuf;
 
@@ -49,6 +50,8 @@ enum Suite {
     Structurize,
     /// The command beside spirv-opt.
     Process,
+    /// Legalized programs beside GLSL, on the device.
+    Twins,
 }
 
 fn main() -> Result<()> {
@@ -67,6 +70,7 @@ fn main() -> Result<()> {
         Some(Suite::Legalize) => ours::repeat(ours::legalize, &inputs()?),
         Some(Suite::Features) => features::run(&inputs()?),
         Some(Suite::Builders) => features::run_builders(),
+        Some(Suite::Twins) => twins::run(&args.only),
         Some(Suite::Scale) => scale::run(&args.only),
         Some(Suite::Structurize) => structurize::run(&args.only),
         Some(Suite::Process) => process::run(&inputs()?),
