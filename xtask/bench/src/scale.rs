@@ -7,7 +7,7 @@ use std::process::Command;
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use spirel_testkit::{VULKAN, assemble, expand, read_words};
+use spirel_testkit::{VULKAN, assemble, expand, read_words, validate};
 
 use crate::measure::{Table, scratch, time};
 use crate::ours;
@@ -31,8 +31,7 @@ pub(crate) fn run(only: &str) -> Result<()> {
         "Output x",
     ]);
     for shape in SHAPES.iter().filter(|shape| shape.name.contains(only)) {
-        let measure = |size| measure(&generate(shape, size)?).with_context(|| format!("at {size}"));
-        match measure(shape.size / 10).and_then(|small| Ok((small, measure(shape.size)?))) {
+        match measure_both(shape) {
             Ok((small, large)) => {
                 let [input, time, peak, output] = large.map(|figure| format!("{figure:.1}"));
                 let [time_x, peak_x, output_x] = [1, 2, 3].map(|at| format!("{:.1}", large[at] / small[at]));
@@ -57,6 +56,14 @@ pub(crate) fn run(only: &str) -> Result<()> {
     table.print();
     eprintln!("the inputs and outputs are in {}", scratch()?.display());
     Ok(())
+}
+
+fn measure_both(shape: &Shape) -> Result<([f64; 4], [f64; 4])> {
+    let small = generate(shape, shape.size / 10)?;
+    let figures = measure(&small).context("at the small size")?;
+    // The validator is itself too slow for some of the large outputs.
+    validate(&read_words(small.with_extension("out"))?, VULKAN).context("has invalid output")?;
+    Ok((figures, measure(&generate(shape, shape.size)?).context("at the large size")?))
 }
 
 fn generate(shape: &Shape, size: usize) -> Result<PathBuf> {
