@@ -1,20 +1,18 @@
 //! The programs in `tests/cases`, which Vulkan rejects until they are legalized.
 
-use std::fs;
-
 use anyhow::ensure;
 use spirel::Context;
 use spirel_interp::Options;
-use spirel_testkit::{Job, VULKAN, assemble, validate};
+use spirel_testkit::{Job, VULKAN, load_module, validate};
 
+use crate::execution::{dispatch, for_each_target};
 use crate::support::{check_each, files};
 
 #[test]
 #[ignore = "needs SPIRV-Tools"]
 fn every_case_starts_illegal() {
     check_each(&files("cases", "spvasm"), |path| {
-        Job::load(path.with_extension("json"))?;
-        let words = assemble(&fs::read_to_string(path)?, VULKAN)?;
+        let words = load_module(path)?;
         ensure!(validate(&words, VULKAN).is_err(), "it is valid already, so it shows nothing");
         Ok(())
     });
@@ -25,9 +23,18 @@ fn every_case_starts_illegal() {
 fn the_interpreter_gives_every_case_its_expected_buffers() {
     check_each(&files("cases", "spvasm"), |path| {
         let (cx, job) = (Context::new(), Job::load(path.with_extension("json"))?);
-        let module = spirel::spv::lower(&cx, &assemble(&fs::read_to_string(path)?, VULKAN)?)?;
+        let module = spirel::spv::lower(&cx, &load_module(path)?)?;
         [Options::default(), Options::adversarial()]
             .iter()
             .try_for_each(|options| job.check(&spirel_interp::run(&cx, &module, &job, options)?))
+    });
+}
+
+#[test]
+#[ignore = "needs SPIRV-Tools and lavapipe"]
+fn every_case_leaves_the_expected_buffers_on_every_target() {
+    check_each(&files("cases", "spvasm"), |path| {
+        let job = Job::load(path.with_extension("json"))?;
+        for_each_target(&load_module(path)?, |words| dispatch(words, &job))
     });
 }

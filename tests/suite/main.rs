@@ -1,6 +1,7 @@
 //! Tests of Spirel as a whole, with a module for each topic. They share one binary because linking is slow.
 
 mod cases;
+mod execution;
 mod files;
 mod front;
 mod handles;
