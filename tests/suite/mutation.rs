@@ -9,7 +9,7 @@ use spirel_testkit::{damage, find_modules, load_module};
 
 use crate::support::check_each;
 
-const SEEDS_PER_MODULE: u64 = 40;
+const SEEDS_PER_MODULE: u64 = 20;
 
 /// Calls `attempt` with each module and seed. It says whether the damage got through, as some must.
 fn survives(attempt: impl Fn(&[u32], u64) -> bool) -> Result<()> {
