@@ -2,8 +2,8 @@
 
 use spirel_ir::spirv::{GlslStd450Op, MemoryAccess, StorageClass};
 use spirel_ir::{
-    Attrs, Builder, Diagnostic, ExtSet, Function, Inst, MemoryOperands, Op, Operand, Operands, Type, Value,
-    Variable, View,
+    Attrs, Builder, ExtSet, Function, Inst, MemoryOperands, Op, Operand, Operands, Type, Value, Variable,
+    View,
 };
 use spirel_layout::{Count, Layout, Shape};
 
