@@ -145,6 +145,9 @@ impl Checker<'_> {
         let name = || self.cx.text(entry.name);
         self.item(entry.func.into())?;
         ensure!(self.module[entry.func].entry().is_some(), "the entry point `{}` has no body", name());
+        if let TypeKind::Function { result, .. } = self.cx.kind(self.module[entry.func].ty) {
+            ensure!(self.cx[result].op == Op::TypeVoid, "the entry point `{}` returns a value", name());
+        }
         for &global in &entry.interface {
             let is_variable =
                 !self.exists[self.slot(global.into())?] || declares_variable(self.module[global].op);

@@ -63,6 +63,7 @@ fn calls_and_returns_must_match_signatures() {
     ] {
         refused(&format!("{callee}fn @f() {{\n{call}\nReturn\n}}\n"), expected);
     }
+    refused("entry_point GLCompute, @f, \"f\"\nfn @f() -> u32 {\nReturnValue 0\n}\n", "returns a value");
     refused("fn @f() -> u32 {\nReturn\n}\n", "returns u32");
     refused("fn @f() {\nReturnValue 1u32\n}\n", "returns void");
     refused("fn @f() -> u32 {\nReturnValue true\n}\n", "has type bool");
