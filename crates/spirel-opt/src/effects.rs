@@ -6,7 +6,10 @@ use spirel_ir::{ExtSet, MemoryOperands, Op, Opcode, Operand, Value, View};
 /// Whether an instruction has no effect, and its result depends on its operands alone.
 #[inline]
 pub(crate) fn is_pure(op: Opcode, operands: &[Operand]) -> bool {
-    let Opcode::Spv(op) = op else { return !matches!(op, Opcode::QCopy | Opcode::QVariable) };
+    // A `qptr.typed` belongs to the one instruction that follows it, so it cannot be shared.
+    let Opcode::Spv(op) = op else {
+        return !matches!(op, Opcode::QCopy | Opcode::QVariable | Opcode::QTyped);
+    };
     match op {
         Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => true,
         Op::ArrayLength | Op::CopyLogical | Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => true,
@@ -28,7 +31,7 @@ pub(crate) fn is_pure(op: Opcode, operands: &[Operand]) -> bool {
 pub(crate) fn is_removable(op: Opcode, operands: &[Operand]) -> bool {
     match op {
         Opcode::Spv(Op::Load) => operands.get(1..).is_some_and(is_plain_access),
-        Opcode::Spv(Op::SampledImage | Op::Image | Op::ImageTexelPointer) => true,
+        Opcode::Spv(Op::SampledImage | Op::Image | Op::ImageTexelPointer) | Opcode::QTyped => true,
         _ => is_pure(op, operands),
     }
 }
