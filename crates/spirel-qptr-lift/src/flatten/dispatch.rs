@@ -138,7 +138,8 @@ impl Flattening<'_, '_> {
             let is_stray_handle =
                 pointer.origin.wide.is_some() && data.class() == StorageClass::UniformConstant && !is_handle;
             let is_reached = matches!(pointer.place.root, Root::Object(_)) || self.can_reach(object);
-            is_reached && !(is_stray_handle || is_written && is_read_only)
+            let lacks_length = operation.op == Opcode::QArrayLength && !data.is_open_ended(self.cx);
+            is_reached && !(is_stray_handle || lacks_length || is_written && is_read_only)
         };
         listed.chain(wide).filter(is_possible).collect()
     }
