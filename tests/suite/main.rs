@@ -9,6 +9,7 @@ mod kernels;
 mod link;
 mod mutation;
 mod opt;
+mod random;
 mod reconvergence;
 mod retarget;
 mod support;

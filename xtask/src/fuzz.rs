@@ -8,7 +8,7 @@ use std::{fs, panic};
 use anyhow::{Context as _, Result, ensure};
 use indicatif::ParallelProgressIterator;
 use rayon::prelude::*;
-use spirel::Context;
+use spirel::{Context, Stage};
 use spirel_fuzz::{Case, Failure, Judges, Summary, generate, shrink};
 use spirel_testkit::Device;
 
@@ -26,6 +26,9 @@ pub(crate) struct Args {
     /// Leave out spirv-val.
     #[arg(long, conflicts_with = "device")]
     no_validate: bool,
+    /// Leave out inlining and promotion, so that the lift meets every pointer.
+    #[arg(long)]
+    no_prepare: bool,
     /// Shrink up to N failures of each cause.
     #[arg(long, value_name = "N", default_value_t = 1)]
     shrink: usize,
@@ -48,7 +51,9 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         device: device.filter(|_| seed < args.seeds.start + args.device),
     };
     let starts: Vec<_> = args.seeds.clone().step_by(BATCH).collect();
-    let batch = |&start: &u64| Summary::of(start..args.seeds.end.min(start + BATCH as u64), judges);
+    let batch = |&start: &u64| {
+        Summary::of(start..args.seeds.end.min(start + BATCH as u64), |cx, seed| args.case(cx, seed), judges)
+    };
     let summary: Summary =
         starts.par_iter().progress().map(batch).collect::<Result<Vec<_>>>()?.into_iter().sum();
     print!("{summary}");
@@ -61,10 +66,18 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
+impl Args {
+    fn case(&self, cx: &Context, seed: u64) -> Case {
+        let mut case = generate(cx, seed);
+        case.stages.retain(|&stage| !(self.no_prepare && stage == Stage::Prepare));
+        case
+    }
+}
+
 fn write_shrunk(args: &Args, seed: u64, failure: &Failure, judges: Judges<'_>) -> Result<()> {
     let cx = Context::new();
     let fails_alike = |case: &Case| case.judge(&cx, judges).err().filter(|it| it.cause == failure.cause);
-    let case = generate(&cx, seed);
+    let case = args.case(&cx, seed);
     // Almost any edit makes a program undefined, so a fault of the generator is left as it is.
     let small =
         if case.expected(&cx).is_ok() { shrink(&cx, case, |it| fails_alike(it).is_some()) } else { case };

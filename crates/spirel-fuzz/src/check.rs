@@ -98,7 +98,7 @@ impl Case {
     ) -> Result<(Module, Report), Failure> {
         let mut module = self.module.clone();
         let mut legalizer = Legalizer::new(cx, &module, &self.target);
-        for &stage in Stage::ALL {
+        for &stage in &self.stages {
             catch_unwind(AssertUnwindSafe(|| legalizer.run(stage, &mut module)))
                 .map_err(|panic| {
                     let message = panic.downcast_ref::<String>().map(String::as_str);

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use spirel::Stage;
 use spirel_ir::{Context, Target, Vulkan};
 use spirel_testkit::{BufferKind, Job};
 
@@ -11,8 +12,13 @@ impl Case {
     /// The text of a file test that expects what the interpreter makes of the program.
     pub fn file_test(&self, cx: &Context) -> String {
         let job = self.expecting_job(cx).unwrap_or_else(|_| self.job.clone());
-        let directives =
-            ["no snapshot".to_owned()].into_iter().chain(target(&self.target)).chain(inputs(&job));
+        let stages: Vec<_> = self.stages.iter().map(|stage| stage.name()).collect();
+        let only = (self.stages != Stage::ALL).then(|| format!("only: {}", stages.join(", ")));
+        let directives = ["no snapshot".to_owned()]
+            .into_iter()
+            .chain(only)
+            .chain(target(&self.target))
+            .chain(inputs(&job));
         let mut text = String::new();
         directives.for_each(|line| writeln!(text, "//! {line}").expect("a string takes any text"));
         text + &spirel::text::print(cx, &self.module)

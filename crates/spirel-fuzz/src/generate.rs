@@ -60,7 +60,7 @@ pub fn generate(cx: &Context, seed: u64) -> Case {
     ]);
     names.iter().for_each(|name| program.entry_point(&mut module, name));
     module.update_interfaces(cx);
-    Case { module, job: program.job, target }
+    Case { module, job: program.job, target, stages: spirel::Stage::ALL.into() }
 }
 
 bitflags::bitflags! {

@@ -17,6 +17,7 @@ pub mod graphs;
 mod shrink;
 mod summary;
 
+use spirel::Stage;
 use spirel_ir::{Module, Target};
 use spirel_testkit::Job;
 
@@ -34,4 +35,6 @@ pub struct Case {
     pub job: Job,
     /// What it is legalized for.
     pub target: Target,
+    /// The stages that it goes through. Leaving out an optional one gives the later ones harder input.
+    pub stages: Vec<Stage>,
 }

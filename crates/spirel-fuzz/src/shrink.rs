@@ -47,7 +47,8 @@ pub fn shrink(cx: &Context, case: Case, mut is_interesting: impl FnMut(&Case) ->
     }
 }
 
-const SIMPLER_SETTINGS: [fn(&mut Case); 9] = [
+const SIMPLER_SETTINGS: [fn(&mut Case); 10] = [
+    |case| case.stages = spirel::Stage::ALL.into(),
     |case| case.target.vulkan = None,
     |case| case.target.features = Features::empty(),
     |case| case.target.single_view = false,

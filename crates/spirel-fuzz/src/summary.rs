@@ -5,11 +5,12 @@ use std::fmt;
 use std::iter::Sum;
 use std::ops::Range;
 
+use spirel::qptr::Rung;
 use spirel_ir::Context;
 use spirel_testkit::validate_all;
 
 use crate::check::Legalized;
-use crate::{Failure, Judges, generate};
+use crate::{Case, Failure, Judges};
 
 /// What became of the programs of some seeds.
 #[derive(Clone, Debug, Default)]
@@ -18,16 +19,20 @@ pub struct Summary {
     pub passed: u64,
     /// How many of those ran on a device too.
     pub on_device: u64,
-    /// How many variables of those took each storage rung, by its name.
-    pub rungs: BTreeMap<String, u64>,
+    /// How many variables of those took each storage rung.
+    pub rungs: BTreeMap<Rung, u64>,
     /// The others, by seed.
     pub failures: Vec<(u64, Failure)>,
 }
 
 impl Summary {
-    /// Judges the program of each seed as [`Case::judge`](crate::Case::judge) does, but with one
+    /// Judges the program of each seed as [`Case::judge`] does, but with one
     /// `spirv-val` process for each environment. This fails only if that cannot be started.
-    pub fn of<'a>(seeds: Range<u64>, judges: impl Fn(u64) -> Judges<'a>) -> anyhow::Result<Self> {
+    pub fn of<'a>(
+        seeds: Range<u64>,
+        generate: impl Fn(&Context, u64) -> Case,
+        judges: impl Fn(u64) -> Judges<'a>,
+    ) -> anyhow::Result<Self> {
         let (mut summary, mut unvalidated) = (Self::default(), BTreeMap::<_, Vec<_>>::new());
         for seed in seeds {
             let cx = Context::new();
@@ -54,7 +59,7 @@ impl Summary {
         match verdict {
             Ok(output) => {
                 self.passed += 1;
-                let _ = output.report;
+                output.report.storage.iter().for_each(|it| *self.rungs.entry(it.rung).or_default() += 1);
             }
             Err(failure) => self.failures.push((seed, failure)),
         }

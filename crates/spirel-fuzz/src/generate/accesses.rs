@@ -174,7 +174,8 @@ impl Body<'_, '_> {
 
     /// An extended instruction that stores through a pointer, which must therefore have its type.
     pub(super) fn whole_part(&mut self) -> Option<()> {
-        let wanted = self.anywhere(self.program.float(4), true);
+        let wanted = Some(self.anywhere(self.program.float(4), true));
+        let wanted = wanted.filter(|it| !self.program.is_untyped(it.class))?;
         let (whole, number) = (self.pointer(&wanted)?, self.value(&wanted.pointee, true)?);
         self.b.ext(ExtSet::GLSL, GlslStd450Op::Modf as u32, wanted.pointee.ir, &[number, whole.value]);
         let value = self.load(&whole).value;

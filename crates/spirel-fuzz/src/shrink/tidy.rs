@@ -5,7 +5,7 @@ use std::mem::take;
 use rustc_hash::FxHashSet;
 use spirel_ir::spirv::Decoration;
 use spirel_ir::{
-    Block, CallGraph, Cfg, Context, Edges, Function, Global, Inst, Module, Op, Value, ValueKind,
+    Block, CallGraph, Cfg, Context, Edges, Function, Global, Inst, InstData, Module, Op, Value, ValueKind,
 };
 
 use crate::Case;
@@ -27,7 +27,8 @@ pub(super) fn tidy(cx: &Context, Case { module, job, .. }: &mut Case) {
 }
 
 pub(super) fn has_effect(function: &Function, inst: Inst) -> bool {
-    function[inst].ty.is_none() || function[inst].op.is_atomic() || function[inst].op == Op::FunctionCall
+    let InstData { op, ty, .. } = function[inst];
+    ty.is_none() || op.is_atomic() || op == Op::FunctionCall || op == Op::ExtInst
 }
 
 fn drop_dead_blocks(function: &mut Function) {
