@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, ensure};
 use indicatif::ParallelProgressIterator;
 use rayon::prelude::*;
 
-const SHOWN_PER_CAUSE: usize = 5;
+const SHOWN_PER_CAUSE: usize = 10;
 
 /// Checks every item behind a progress bar, and fails if any does. An error's outermost context is its cause.
 pub(crate) fn check_all<T: Sync, N: Display>(

@@ -42,6 +42,12 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             "--target-dir",
         ])
         .arg(&folder);
-    cargo.arg(&args.target).arg(&corpus).args(["--", "-timeout=5", "-rss_limit_mb=2000", "-max_len=16384", "-print_funcs=0"]);
+    cargo.arg(&args.target).arg(&corpus).args([
+        "--",
+        "-timeout=5",
+        "-rss_limit_mb=2000",
+        "-max_len=16384",
+        "-print_funcs=0",
+    ]);
     workspace::run(cargo.arg(format!("-max_total_time={}", args.seconds)))
 }

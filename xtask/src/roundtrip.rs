@@ -1,12 +1,13 @@
 //! `cargo xtask roundtrip`: takes valid modules through the library, and has outsiders judge the result.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context as _, Result, ensure};
 use spirel::{Context, Target};
 use spirel_testkit::{find_modules, load_module, validate};
 
-use crate::compare::{Pointers, compare};
+use crate::compare::{Agreement, Pointers, compare};
 use crate::{batch, workspace};
 
 /// The rules of `spirv-val`, strictest first. A result must meet the first that its input does.
@@ -29,25 +30,32 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> Result<()> {
     let own = [workspace::root().join("tests/corpus")];
     let paths = find_modules(if args.paths.is_empty() { &own } else { &args.paths[..] })?;
-    batch::check_all(&paths, |path| path.display().to_string(), |path| check(path, args))
+    let rewritten = AtomicUsize::new(0);
+    let count =
+        |agreement| _ = rewritten.fetch_add(usize::from(agreement == Agreement::Accesses), Ordering::Relaxed);
+    let verdict =
+        batch::check_all(&paths, |path| path.display().to_string(), |path| check(path, args).map(count));
+    if args.qptr {
+        println!("{} had functions rewritten, and were compared by what they access", rewritten.into_inner());
+    }
+    verdict
 }
 
-fn check(path: &Path, args: &Args) -> Result<()> {
+fn check(path: &Path, args: &Args) -> Result<Agreement> {
     let input = load_module(path).context("unreadable input")?;
-    let rules = match RULES.into_iter().find(|rules| validate(&input, rules).is_ok()) {
-        Some(rules) => rules,
-        None => return validate(&input, NOT_VULKAN).context("invalid input"),
-    };
+    let met = |rules| validate(&input, rules).map(|()| rules);
+    let [strict, scalar, any] = RULES;
+    let rules = met(strict).or_else(|_| met(scalar)).or_else(|_| met(any)).context("invalid input")?;
     let pointers = if args.qptr && rules != NOT_VULKAN { Pointers::Rebuilt } else { Pointers::Kept };
     let output = trip(&input, pointers, args.text)?;
     validate(&output, rules).context("invalid output")?;
-    compare(&input, &output, pointers)?;
+    let agreement = compare(&input, &output, pointers)?;
     ensure!(trip(&input, pointers, args.text)? == output, "the output is not deterministic");
     ensure!(
         pointers == Pointers::Rebuilt || trip(&output, pointers, args.text)? == output,
         "a second trip changes the module"
     );
-    Ok(())
+    Ok(agreement)
 }
 
 fn trip(words: &[u32], pointers: Pointers, text: bool) -> Result<Vec<u32>> {

@@ -1,7 +1,7 @@
 // flags: --target-env vulkan1.3
 #version 460
 #extension GL_EXT_nonuniform_qualifier : require
-// Handles, arrays of handles and of buffers, NonUniform, texel pointers and handles as arguments.
+// Handles, arrays of handles and of buffers, NonUniform and texel pointers.
 
 layout(location = 0) flat in uint material;
 layout(location = 1) in vec2 uv;
@@ -16,14 +16,10 @@ layout(binding = 5) uniform Light { vec4 colours[3]; } lights[2];
 layout(binding = 6) uniform samplerBuffer palette;
 layout(binding = 7, input_attachment_index = 0) uniform subpassInput behind;
 
-vec4 fetch(texture2D image, sampler filtering) {
-    return textureOffset(sampler2D(image, filtering), uv, ivec2(1, -1), 0.5);
-}
-
 void main() {
     colour = texture(nonuniformEXT(sampler2D(textures[material], samplers[1])), uv);
     colour += texture(sampler2D(textures[nonuniformEXT(material + 1)], samplers[2]), uv);
-    colour += fetch(textures[3], samplers[0]) * texture(shadow, vec3(uv, 0.5));
+    colour += textureOffset(sampler2D(textures[3], samplers[0]), uv, ivec2(1, -1), 0.5) * texture(shadow, vec3(uv, 0.5));
     colour *= materials[nonuniformEXT(material)].tint + lights[1].colours[material % 3];
     colour.a = materials[nonuniformEXT(material)].gains[materials[2].gains.length() - 1];
     atomicAdd(materials[nonuniformEXT(material)].uses, 1);

@@ -39,6 +39,12 @@ pub(super) fn decode(words: &[u32]) -> Result<(u32, Vec<Inst>)> {
     Ok((header[1], insts))
 }
 
+impl Inst {
+    pub(super) fn ids(&self) -> impl Iterator<Item = u32> {
+        self.operands.iter().filter(|operand| matches!(operand, Operand::Id(_))).map(|operand| operand.word())
+    }
+}
+
 impl Operand {
     pub(super) fn word(self) -> u32 {
         let (Self::Id(word) | Self::Literal(word)) = self;

@@ -6,6 +6,8 @@
 
 mod decode;
 mod graph;
+mod reach;
+mod simplify;
 #[cfg(test)]
 mod tests;
 
@@ -15,8 +17,9 @@ use anyhow::{Result, anyhow, ensure};
 use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use decode::{Operand, decode};
+use decode::{Inst, Operand, decode};
 use graph::{Fact, Node};
+use simplify::simplify;
 
 /// Only runs of this many alike instructions are left unrefined, which keeps the cost linear.
 const MAX_ROUNDS: usize = 64;
@@ -30,10 +33,32 @@ pub(crate) enum Pointers {
     Rebuilt,
 }
 
+/// How closely two modules were found to agree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Agreement {
+    /// Instruction by instruction.
+    Exact,
+    /// They differ, as [`reach::may_be_rewritten`] allows, but reach the same members of the same resources.
+    Accesses,
+}
+
 /// Fails with the first difference. The outermost context is its kind, the same for like faults.
-pub(crate) fn compare(before: &[u32], after: &[u32], pointers: Pointers) -> Result<()> {
+pub(crate) fn compare(before: &[u32], after: &[u32], pointers: Pointers) -> Result<Agreement> {
     let ((old_version, before), (new_version, after)) = (decode(before)?, decode(after)?);
     ensure!(old_version == new_version, "the version changed");
+    if pointers == Pointers::Kept {
+        return compare_graphs(before, after, pointers).map(|()| Agreement::Exact);
+    }
+    let (before, after) = (simplify(before), simplify(after));
+    match compare_graphs(before.clone(), after.clone(), pointers) {
+        Err(_) if reach::may_be_rewritten(&before) => {
+            reach::compare(&before, &after).map(|()| Agreement::Accesses)
+        }
+        verdict => verdict.map(|()| Agreement::Exact),
+    }
+}
+
+fn compare_graphs(before: Vec<Inst>, after: Vec<Inst>, pointers: Pointers) -> Result<()> {
     let [mut before, mut after] = [before, after].map(|insts| Colouring::new(graph::build(insts, pointers)));
     let mut distinct = 0;
     for _ in 0..MAX_ROUNDS {
@@ -73,6 +98,7 @@ fn duty(node: &Node, pointers: Pointers) -> Option<Duty> {
         _ if node.in_function => Some(Duty::Counted),
         Op::Variable | Op::UntypedVariableKHR | Op::EntryPoint | Op::MemoryModel => Some(Duty::Counted),
         Op::Undef => None,
+        Op::Name => kept.then_some(Duty::Present),
         Op::String | Op::ExtInstImport => kept.then_some(Duty::Present),
         _ if op.is_type() => kept.then_some(Duty::Counted),
         _ if op.is_constant() => (kept || !node.facts.is_empty()).then_some(Duty::Present),
@@ -130,7 +156,8 @@ impl Colouring {
     fn unmatched_in(&self, other: &Self, duty: impl Fn(&Node) -> Option<Duty>) -> Option<&Node> {
         let mut available = FxHashMap::<u64, usize>::default();
         other.colours.values().for_each(|&colour| *available.entry(colour).or_default() += 1);
-        self.nodes.iter().find(|node| match (duty(node), available.get_mut(&self.colours[&node.id])) {
+        // A variable changes colour with any of its users, so they come first.
+        self.nodes.iter().rev().find(|node| match (duty(node), available.get_mut(&self.colours[&node.id])) {
             (None, _) => false,
             (Some(_), None | Some(0)) => true,
             (Some(duty), Some(left)) => {

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use rspirv::spirv::Op;
-use spirel_testkit::{VULKAN, assemble, disassemble, find_modules, load_module};
+use spirel_testkit::{VULKAN, assemble, disassemble, expand, find_modules, load_module};
 
 use super::decode::{Operand, decode};
-use super::{Pointers, compare};
+use super::{Agreement, Pointers, compare};
 use crate::workspace;
 
 const MODULE: &str = r#"
@@ -128,6 +128,22 @@ fn the_corpus_equals_itself_renumbered_but_not_with_a_literal_changed() -> Resul
                 assert!(compare(&words, &changed, Pointers::Kept).is_err(), "{}: {inst:?}", path.display());
             }
         }
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs SPIRV-Tools"]
+fn a_rewritten_callee_must_still_reach_the_same_member() -> Result<()> {
+    let module = |body: &str| {
+        let callee = "%set = Fn %void %p:%StorageBuffer_u32\nOpStore %p %7\nEnd";
+        assemble(&expand(&format!("{callee}\n%main = Fn %void\n%x = In %0\n{body}\nEnd")), VULKAN)
+    };
+    let before =
+        module("%at = OpAccessChain %StorageBuffer_u32 %output %0 %3\n%r = OpFunctionCall %void %set %at")?;
+    assert_eq!(compare(&before, &module("Out %3 %7")?, Pointers::Rebuilt)?, Agreement::Accesses);
+    for wrong in ["Out %4 %7", "", "Out %3 %7\n%y = In %1"] {
+        assert!(compare(&before, &module(wrong)?, Pointers::Rebuilt).is_err(), "{wrong}");
     }
     Ok(())
 }
