@@ -60,3 +60,26 @@ fn damaged_text() -> Result<()> {
         spirel::text::parse(&cx, "input", pieces.concat()).is_ok_and(|module| take_through(&cx, module))
     })
 }
+
+/// Each type has 2^100 parts, but all at one offset, so no limit on size refuses it.
+#[test]
+fn exponentially_nested_types_get_an_answer() -> Result<()> {
+    for (leaf, offset) in [("{}", ""), ("f32", "#[Offset(0)]")] {
+        let level = |at: u32| format!("type $T{} = {{$T{at} {offset}, $T{at} {offset}}}\n", at + 1);
+        let text = format!(
+            "spirel 1\ncapability Shader\nentry_point GLCompute, @main, \"main\"\ntype $T0 = {leaf}\n{}
+            var @nest: *Workgroup $T100
+            fn @main() {{
+              %word: *Workgroup u32 = Bitcast @nest
+              %old: u32 = AtomicIIncrement %word, Workgroup, None
+              Return
+            }}",
+            (0..100).map(level).collect::<String>()
+        );
+        let cx = Context::new();
+        let mut module = spirel::text::parse(&cx, "input", text)?;
+        spirel::legalize(&cx, &mut module, &Target::default())?;
+        spirel::verify::verify(&cx, &module, spirel::verify::Promises::TYPED)?;
+    }
+    Ok(())
+}

@@ -42,7 +42,8 @@ pub(super) fn resolve(
     wanted: &dyn Fn(&LayoutData) -> bool,
 ) -> Option<Path> {
     let all_terms = TermSet(1u64.checked_shl(place.terms.len() as u32)? - 1);
-    let mut search = Search { layouts, terms: &place.terms, wanted, steps: SmallVec::new() };
+    let mut search =
+        Search { layouts, terms: &place.terms, wanted, steps: SmallVec::new(), visits_left: MAX_VISITS };
     let ends = Ends { start: true, end: !open_ended || layouts[whole].is_unsized };
     let part = search.descend(whole, place.offset, all_terms, ends)?;
     Some(Path { steps: search.steps, part })
@@ -66,7 +67,11 @@ struct Search<'a> {
     terms: &'a [Term],
     wanted: &'a dyn Fn(&LayoutData) -> bool,
     steps: SmallVec<[Step; 6]>,
+    visits_left: u32,
 }
+
+/// Members that share an offset are tried in turn, and nesting them multiplies the tries.
+const MAX_VISITS: u32 = 4096;
 
 impl Search<'_> {
     fn descend(&mut self, layout: Layout, offset: i64, terms: TermSet, ends: Ends) -> Option<Layout> {
@@ -84,6 +89,7 @@ impl Search<'_> {
     }
 
     fn member(&mut self, layout: Layout, offset: i64, terms: TermSet, ends: Ends) -> Option<Layout> {
+        self.visits_left = self.visits_left.checked_sub(1)?;
         let fields = self.layouts.fields_by_offset(layout);
         // A negative constant is made good by an index, which only the first member can take.
         let candidates = &fields[..fields.partition_point(|field| i64::from(field.offset) <= offset.max(0))];
