@@ -57,6 +57,19 @@ const CASES: &[Case] = &[
         &[6, 1 << 31, 0, 0, 0, 0, 0, u32::MAX],
         &[0, 1, 0, 0, 0, 0, 10, 1],
     ),
+    // `any` and `all` of integers, as LLVM 22 emits them.
+    (
+        "",
+        "%p: *CrossWorkgroup u32x2 = Bitcast %data
+         %v: u32x2 = Load %p
+         %any: bool = Any %v
+         %all: bool = All %v
+         %both: boolx2 = CompositeConstruct %any, %all
+         %w: u32x2 = Select %both, u32x2(1, 1), null<u32x2>
+         Store %p, %w",
+        &[1 << 31, 1],
+        &[1, 0],
+    ),
     // A built-in is reached through a pointer to one of its lanes.
     (
         "var @size: *Input u64x3 #[BuiltIn(GlobalSize)]",

@@ -40,7 +40,8 @@ fn edges(ty: Scalar, arity: usize) -> Vec<u64> {
 fn random(ty: Scalar, rng: &mut fastrand::Rng) -> u64 {
     let Float(width) = ty else { return (rng.i32(-40..40) as u32).into() };
     let reach = [1, 3, 7, Format(width).bias()][rng.usize(..4)];
-    Format(width).encode(libm::scalbn(2.0 * rng.f64() - 1.0, rng.i32(-reach..=reach)))
+    // Near the subnormal numbers a device may flush what lies between the steps of a function.
+    Format(width).encode(libm::scalbn(2.0 * rng.f64() - 1.0, rng.i32(-reach * 3 / 4..=reach)))
 }
 
 /// How far a result is from the true one, in units of the last place.

@@ -4,7 +4,7 @@ use spirel_ir::spirv::{Decoration, FPRoundingMode};
 use spirel_ir::{Builder, Inst, Op, Type, Value};
 
 use crate::expr::{Expr, compute, scalar_width};
-use crate::lanes::{Lanes, per_lane};
+use crate::lanes::{Lanes, lanes_of, per_lane};
 use crate::library::Formula::{Binary, Ternary, Unary};
 use crate::library::Recipe::{self, Exact, Inline, Outlined};
 use crate::library::integer::Sign::{Signed, Unsigned};
@@ -22,6 +22,14 @@ pub(super) fn expand(library: &mut Library, b: &mut Builder<'_>, inst: Inst, op:
     let width = scalar_width(b.cx, b.cx.lane_type(b.type_of(*args.first()?)))?;
     let result_width = scalar_width(b.cx, b.cx.lane_type(ty)).unwrap_or(1);
     let value = match op {
+        // LLVM 22 leaves out the test of the top bit that OpenCL's `any` and `all` make.
+        Op::Any | Op::All => {
+            let (lanes, join) =
+                (lanes_of(b, args[0]), if op == Op::Any { Op::BitwiseOr } else { Op::BitwiseAnd });
+            compute(b, &lanes, |x| {
+                x[1..].iter().fold(x[0], |bits, &lane| bits.arithmetic(join, lane)).has_sign()
+            })
+        }
         Op::BitCount if width != 32 || result_width != 32 => {
             map_lanes(b, ty, &args, |x| integer::popcount(x[0]).resize(result_width))
         }
