@@ -7,6 +7,7 @@ use spirel_ir::{
 };
 
 use super::Storage;
+use super::plan::Home;
 use crate::Rung;
 use crate::object::{Object, ObjectData};
 
@@ -24,9 +25,8 @@ impl Storage<'_, '_> {
             }
             data.owner.redeclare(module, variable.typed(self.stored_attrs(object, data)));
             if self.homes[object].rung == Rung::View {
-                let view = self.add_view(module, object, self.homes[object].contents);
-                self.views.insert((object, self.homes[object].cell), view);
-                self.homes[object].variable = view.into();
+                let Home { contents, cell, .. } = self.homes[object];
+                self.homes[object].variable = self.add_view(module, object, contents, cell).into();
             }
         }
         for &func in survey.calls.postorder() {

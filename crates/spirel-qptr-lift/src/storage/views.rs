@@ -68,7 +68,13 @@ impl Storage<'_, '_> {
     }
 
     /// Declares another variable on a buffer's binding.
-    pub(super) fn add_view(&mut self, module: &mut Module, object: Object, contents: Type) -> Global {
+    pub(super) fn add_view(
+        &mut self,
+        module: &mut Module,
+        object: Object,
+        contents: Type,
+        cell: u32,
+    ) -> Global {
         let (cx, data) = (self.cx, &self.survey.objects[object]);
         let Owner::Global(declared) = data.owner else { unreachable!("a buffer is a global") };
         let alias = |attrs| {
@@ -78,7 +84,12 @@ impl Storage<'_, '_> {
             module[declared].attrs = alias(data.attrs);
         }
         let variable = Variable::new(cx, data.class(), data.holding(cx, contents));
-        module.add_global(variable.typed(alias(self.cells_attrs(data))))
+        let view = module.add_global(variable.typed(alias(self.cells_attrs(data))));
+        if let Some(name) = module.name_of(declared).filter(|&name| !cx[name].is_empty()) {
+            module.add_name(view, cx.str(format!("{}_u{}", cx.text(name), 8 * cell)));
+        }
+        self.views.insert((object, cell), view);
+        view
     }
 
     /// A buffer's view as integers of `cell` bytes.
@@ -88,8 +99,7 @@ impl Storage<'_, '_> {
             .views
             .get(&(object, cell))
             .copied()
-            .unwrap_or_else(|| self.add_view(b.module, object, contents));
-        self.views.insert((object, cell), view);
+            .unwrap_or_else(|| self.add_view(b.module, object, contents, cell));
         self.climb(object, Rung::View);
         let layout = self.layouts.of(contents, None)?;
         Ok(Backing { variable: view.into(), layout, is_stripped: false, cell, ..self.backing(object)? })
