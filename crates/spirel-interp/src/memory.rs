@@ -42,10 +42,11 @@ pub(crate) struct Byte {
     bits: u8,
     undefined: u8,
     provenance: Option<ObjectId>,
+    matrix: Option<spirel_ir::MatrixLayout>,
 }
 
 impl Byte {
-    pub(crate) const UNDEFINED: Self = Self { bits: 0, undefined: u8::MAX, provenance: None };
+    pub(crate) const UNDEFINED: Self = Self { bits: 0, undefined: u8::MAX, provenance: None, matrix: None };
 }
 
 impl Memory {
@@ -116,13 +117,14 @@ pub(crate) fn read(bytes: &[Byte]) -> Scalar {
     let provenance = bytes[0].provenance.filter(|&first| bytes.iter().all(|it| it.provenance == Some(first)));
     Scalar {
         provenance,
+        matrix: bytes[0].matrix,
         ..Scalar::partial(8 * bytes.len() as u8, gather(|it| it.bits), gather(|it| it.undefined))
     }
 }
 
 /// Fills up to eight bytes with a scalar.
-pub(crate) fn write(bytes: &mut [Byte], Scalar { bits, undefined, provenance, .. }: Scalar) {
+pub(crate) fn write(bytes: &mut [Byte], Scalar { bits, undefined, provenance, matrix, .. }: Scalar) {
     for (byte, at) in bytes.iter_mut().zip((0..).step_by(8)) {
-        *byte = Byte { bits: (bits >> at) as u8, undefined: (undefined >> at) as u8, provenance };
+        *byte = Byte { bits: (bits >> at) as u8, undefined: (undefined >> at) as u8, provenance, matrix };
     }
 }

@@ -69,7 +69,11 @@ impl Scalar {
 
     /// Truncates, or extends with zeros.
     pub(crate) fn resized(self, width: u8) -> Self {
-        Self { provenance: self.provenance, ..Self::partial(width, self.bits, self.undefined) }
+        Self {
+            provenance: self.provenance,
+            matrix: self.matrix,
+            ..Self::partial(width, self.bits, self.undefined)
+        }
     }
 
     /// A pointer moved by a number of bytes.

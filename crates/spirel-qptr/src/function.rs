@@ -22,20 +22,16 @@ pub(crate) struct Body<'a, 'l, 'cx> {
     pub(crate) pointers: SideTable<Inst, Option<Pointer>>,
     /// Casts stay until the end, because their uses need the types that they give.
     pub(crate) casts: Vec<(Inst, Value)>,
-    /// The block parameters whose matrix layout an edge has settled.
-    settled: rustc_hash::FxHashSet<Inst>,
+
     pub(crate) has_matrices: bool,
 }
-
-pub(crate) const MIXED_MATRICES: &str = "a pointer may point to matrices of different layouts";
 
 impl Lowering<'_, '_> {
     pub(crate) fn function(&mut self, module: &mut Module, func: Func, matrices: &[Option<MatrixLayout>]) {
         let cx = self.cx;
         let pointers = self.lower_types(&mut module[func]);
         let has_matrices = !matrices.is_empty();
-        let mut body =
-            Body { outer: self, pointers, casts: Vec::new(), settled: Default::default(), has_matrices };
+        let mut body = Body { outer: self, pointers, casts: Vec::new(), has_matrices };
         for (&param, &matrix) in module[func].params.iter().zip(matrices) {
             body.set_matrix(param, matrix);
         }
@@ -132,28 +128,21 @@ impl Body<'_, '_, '_> {
             for position in 0..b.function()[block].edges[edge].args.len() {
                 let spirel_ir::Edge { target, args } = &b.function()[block].edges[edge];
                 let (arg, param) = (args[position], b.function()[*target].params[position]);
-                if self.pointers[param].is_some() {
-                    self.join(b, param, arg)?;
-                }
+                let arg = if self.pointers[param].is_some() { self.release(b, arg)? } else { arg };
                 b.function_mut()[block].edges[edge].args[position] = self.value(arg).value().unwrap_or(arg);
             }
         }
         Ok(())
     }
 
-    /// Notes that the pointer `result` may be `input`. The first input gives it its matrix layout.
-    pub(crate) fn join(&mut self, b: &Builder<'_>, result: Inst, input: Value) -> Result<(), Diagnostic> {
-        self.require_lowered(b, input)?;
-        if input.constant().is_some() {
-            return Ok(());
-        }
-        if self.settled.insert(result) {
-            self.set_matrix(result, self.matrix(input));
-        }
-        if self.matrix(result.into()) != self.matrix(input) {
-            return Err(MIXED_MATRICES.into());
-        }
-        Ok(())
+    /// A value as it must be to go where lowering cannot follow it: with any mark for its layout.
+    pub(crate) fn release(&self, b: &mut Builder<'_>, value: Value) -> Result<Value, Diagnostic> {
+        self.require_lowered(b, value)?;
+        let mark = self.pointer(value).and_then(|pointer| {
+            let layouts = self.outer.marks.get(&self.outer.pointee(pointer).ok()?)?;
+            layouts.iter().position(|&layout| Some(layout) == pointer.matrix)
+        });
+        Ok(mark.map_or(value, |position| b.offset(value, position as i32 + 1)))
     }
 
     /// Refuses a pointer that stays typed where only a lowered one will do.

@@ -6,6 +6,7 @@
 
 mod chain;
 mod function;
+mod marks;
 mod operations;
 mod types;
 
@@ -32,6 +33,7 @@ pub fn lower<'cx>(
         module.retain_items(cx, |item| item.func().is_none_or(|func| calls.reaches(func)));
     }
     let mut lowering = Lowering::new(cx, module, layouts);
+    lowering.mark_matrices(module)?;
     // Callers come first, so that a callee is still typed when one needs a copy of it.
     for &func in calls.postorder().iter().rev() {
         let copies = lowering.copies.remove(&func).unwrap_or_default();
@@ -56,6 +58,8 @@ struct Lowering<'l, 'cx> {
     bounds_hold: bool,
     /// Copies of functions for callers that pass pointers to specially laid-out matrices.
     copies: FxHashMap<Func, Vec<(Matrices, Func)>>,
+    /// The layouts that pointers are marked with, if copies of functions are not enough.
+    marks: marks::Marks,
     /// The type of each global variable before lowering.
     global_types: SideTable<Global, Option<Type>>,
     changed_aggregates: bool,
@@ -82,6 +86,7 @@ impl<'l, 'cx> Lowering<'l, 'cx> {
             faults,
             bounds_hold: !module.has_capability(Capability::Kernel),
             copies: FxHashMap::default(),
+            marks: marks::Marks::default(),
             global_types,
             changed_aggregates: false,
             has_foreign_pointers: false,

@@ -16,7 +16,9 @@ impl Body<'_, '_, '_> {
     pub(crate) fn operation(&mut self, b: &mut Builder<'_>, inst: Inst) -> Outcome {
         match b.function().view(inst) {
             View::Load { ptr, .. } => self.access(b, inst, ptr),
-            View::Store { ptr, value, .. } => self.escape(b, value).and_then(|()| self.access(b, inst, ptr)),
+            View::Store { ptr, .. } => {
+                self.release_operands(b, inst, 1).and_then(|()| self.access(b, inst, ptr))
+            }
             View::Chain { base, base_type, step, indices } => match self.pointer(base) {
                 Some(pointer) => {
                     self.chain(b, inst, base, &Chain { pointer, base_type, step, indices: indices.to_vec() })
@@ -28,14 +30,15 @@ impl Body<'_, '_, '_> {
                 self.array_length(b, inst, ptr, base_type, member)
             }
             View::Call { callee, .. } => self.call(b, inst, callee),
-            View::Select { if_true, if_false, .. } => {
-                self.join(b, inst, if_true).and_then(|()| self.join(b, inst, if_false))
+            View::Matrix { layout, .. } => {
+                self.set_matrix(inst, Some(layout));
+                Ok(())
             }
             View::Unary { op, value } if is_cast(op) => self.cast(b, inst, value),
             View::Typed { ptr } => self.cast(b, inst, ptr),
             View::Binary { op: Op::PtrDiff, left, right } => self.difference(b, inst, left, right),
-            View::Construct { .. } | View::Insert { .. } | View::Return { .. } => {
-                b.function().args(inst).try_for_each(|value| self.escape(b, value))
+            View::Construct { .. } | View::Insert { .. } | View::Return { .. } | View::Select { .. } => {
+                self.release_operands(b, inst, 0)
             }
             _ => self.other(b, inst),
         }
@@ -91,14 +94,15 @@ impl Body<'_, '_, '_> {
         Ok(())
     }
 
-    /// Checks a value that goes where no matrix layout can follow it.
+    /// Releases the operands from `first` on.
     #[inline]
-    fn escape(&self, b: &Builder<'_>, value: Value) -> Outcome {
-        if self.matrix(value).is_some() {
-            let fault = Diagnostic::new("a pointer into a row-major or padded matrix is stored or returned");
-            return Err(fault.with_note("use a pointer to the struct that holds the matrix"));
+    fn release_operands(&self, b: &mut Builder<'_>, inst: Inst, first: usize) -> Outcome {
+        for position in first..b.function().operands(inst).len() {
+            if let Some(value) = b.function().operands(inst)[position].value() {
+                b.function_mut().operands_mut(inst)[position] = self.release(b, value)?.into();
+            }
         }
-        if self.outer.has_foreign_pointers { self.require_lowered(b, value) } else { Ok(()) }
+        Ok(())
     }
 
     fn chain(&mut self, b: &mut Builder<'_>, inst: Inst, base: Value, chain: &Chain) -> Outcome {
@@ -129,8 +133,9 @@ impl Body<'_, '_, '_> {
         let is_integer = |ty: Type| b.cx.int_width(b.cx.lane_type(ty)).is_some();
         let op = match (self.pointer(source), self.pointers[inst]) {
             (Some(from), Some(to)) => {
-                let same_pointee = self.outer.pointee(from).ok() == self.outer.pointee(to).ok();
-                self.set_matrix(inst, from.matrix.filter(|_| same_pointee));
+                let keeps_layout =
+                    from.ty == Type::QPTR || self.outer.pointee(from).ok() == self.outer.pointee(to).ok();
+                self.set_matrix(inst, from.matrix.filter(|_| keeps_layout));
                 let lowered = self.value(source).value().unwrap_or(source);
                 self.casts.push((inst, lowered));
                 return Ok(());
@@ -234,7 +239,7 @@ impl Body<'_, '_, '_> {
     }
 
     fn call(&mut self, b: &mut Builder<'_>, inst: Inst, callee: Func) -> Outcome {
-        b.function().args(inst).try_for_each(|value| self.require_lowered(b, value))?;
+        self.release_operands(b, inst, 1)?;
         let matrices: Matrices = b.function().args(inst).skip(1).map(|value| self.matrix(value)).collect();
         if matrices.iter().all(Option::is_none) {
             return Ok(());
@@ -242,7 +247,11 @@ impl Body<'_, '_, '_> {
         let copies = self.outer.copies.entry(callee).or_default();
         let copy = match copies.iter().find(|(known, _)| *known == matrices) {
             Some(&(_, copy)) => copy,
-            None if copies.len() == MAX_COPIES => return Err(crate::function::MIXED_MATRICES.into()),
+            None if copies.len() == MAX_COPIES => {
+                return Err(
+                    "a function is passed pointers to matrices in too many combinations of layouts".into()
+                );
+            }
             None => {
                 copies.push((matrices, b.module.copy_func(b.cx, callee)));
                 copies[copies.len() - 1].1
