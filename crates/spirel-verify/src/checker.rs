@@ -1,6 +1,7 @@
 //! The state of one check, its outline, and what any operand may refer to.
 
 use rustc_hash::FxHashSet;
+use spirel_ir::spirv::Decoration;
 use spirel_ir::{
     AttrForm, Attrs, CallGraph, Const, Context, Diagnostic, Diagnostics, ExtSet, Faults, Function, Module,
     Op, Opcode, Operand, Site, SparseTable, Type, Value, ValueKind, View,
@@ -167,7 +168,7 @@ impl<'a> Checker<'a> {
     fn decoration_ids(&mut self, attrs: Attrs) -> Check {
         let with_ids = self.cx[attrs].iter().filter(|attr| attr.form == AttrForm::Id);
         // A counter buffer is a hint for reflection, and does not keep its variable alive.
-        let strong = with_ids.filter(|attr| attr.decoration != spirel_ir::spirv::Decoration::CounterBuffer);
+        let strong = with_ids.filter(|attr| attr.decoration != Decoration::CounterBuffer);
         strong.flat_map(|attr| &attr.args).try_for_each(|&arg| self.reference(arg))
     }
 

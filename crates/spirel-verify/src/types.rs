@@ -1,6 +1,6 @@
 //! Which types are well formed, and how two types may relate.
 
-use spirel_ir::spirv::Capability;
+use spirel_ir::spirv::{Capability, Decoration};
 use spirel_ir::{Const, ConstKind, MAX_DEPTH, Op, Operand, Traits, Type, TypeKind, Value};
 
 use crate::Promises;
@@ -40,6 +40,8 @@ pub(crate) enum Class {
 
 /// The most lanes that an implementation of long vectors is required to support.
 const MAX_LANES: u32 = 1024;
+
+const STRUCT_DECORATIONS: [Decoration; 3] = [Decoration::Block, Decoration::BufferBlock, Decoration::CPacked];
 
 impl Shape {
     const fn of(class: Class) -> Self {
@@ -95,9 +97,13 @@ impl Checker<'_> {
         let def = &self.cx[ty];
         ensure!(def.depth() <= MAX_DEPTH, "a type nests more than {MAX_DEPTH} deep");
         self.decorations(def.attrs)?;
-        if let Some(member) = self.cx[def.attrs].last().and_then(|attr| attr.member) {
-            let exists = def.op == Op::TypeStruct && usize::from(member) < def.operands.len();
-            ensure!(exists, "a decoration names member {member}, which its {} lacks", def.op);
+        for attr in &self.cx[def.attrs] {
+            let is_struct = def.op == Op::TypeStruct;
+            let fits = match attr.member {
+                Some(member) => is_struct && usize::from(member) < def.operands.len(),
+                None => is_struct || !STRUCT_DECORATIONS.contains(&attr.decoration),
+            };
+            ensure!(fits, "an {} has nothing that {:?} could decorate there", def.op, attr.decoration);
         }
         let shape = self.classify(ty)?;
         self.shapes.insert(ty, shape);
