@@ -47,14 +47,13 @@ pub(crate) fn simplify(cx: &Context, module: &mut Module, func: Func) {
     for _ in 0..MAX_ROUNDS {
         folder::fold_function(cx, module, func);
         remove_dead_insts(&mut module[func]);
+        straighten::join_blocks(&mut module[func]);
         // Folding is complete after one pass in dominator order; only these give it more to do.
         let rerouted = branches::simplify(cx, module, func);
         if rerouted && !module[func].prune_blocks(cx) {
             return;
         }
-        let forwarded = params::forward_trivial(cx, &mut module[func]);
-        let joined = straighten::join_blocks(&mut module[func]);
-        if !(rerouted || forwarded || joined) {
+        if !(params::forward_trivial(cx, &mut module[func]) || rerouted) {
             return;
         }
     }

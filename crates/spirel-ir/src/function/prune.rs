@@ -13,6 +13,9 @@ impl Function {
     /// Returns false, having removed nothing, if that would cut a live continue construct off from
     /// its loop's back edge.
     pub fn prune_blocks(&mut self, cx: &Context) -> bool {
+        if self.blocks().nth(1).is_none() {
+            return true;
+        }
         let live = Cfg::of(self, Edges::Executable);
         let has_dead = self.blocks().any(|block| !live.is_reachable(block));
         let can_prune = !has_dead || self.back_edges_are_live(&live);
@@ -21,15 +24,18 @@ impl Function {
                 self.empty_dead_targets(cx, header, &live);
             }
         }
-        let structure = Cfg::of(self, Edges::Structural);
+        let with_merges = self.has_merges().then(|| Cfg::of(self, Edges::Structural));
+        let structure = with_merges.as_ref().unwrap_or(&live);
         let mut order = structure.reverse_postorder().to_vec();
-        if !follows_dominators(&live, &structure) {
+        if !follows_dominators(&live, structure) {
             order.sort_by_key(|&block| live.position(block).unwrap_or(usize::MAX));
         }
         if !can_prune {
             order.extend(self.blocks().filter(|&block| !structure.is_reachable(block)));
         }
-        self.set_block_order(&order);
+        if !self.blocks().eq(order.iter().copied()) {
+            self.set_block_order(&order);
+        }
         if has_dead {
             self.drop_dangling_debug_info();
         }

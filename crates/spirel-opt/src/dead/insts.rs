@@ -1,5 +1,7 @@
 //! Dead instructions, block parameters and local variables, by marking from what has effects.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashMap;
 use spirel_ir::{Block, Function, Inst, Op, SideTable, Value};
 
@@ -40,7 +42,7 @@ impl Marker {
             params: SideTable::filled(function.inst_count(), None),
         };
         marker.mark_effects(function);
-        let incoming = Incoming::of(function);
+        let incoming = LazyCell::new(|| Incoming::of(function));
         while let Some(inst) = marker.stack.pop() {
             function.args(inst).for_each(|arg| marker.mark(arg));
             if let Some((block, position)) = marker.params[inst] {

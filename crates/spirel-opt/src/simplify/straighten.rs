@@ -6,8 +6,7 @@ use spirel_ir::{Block, Function, Inst, SideTable, View};
 
 use super::branches::terminator_of;
 
-/// Returns whether any blocks were joined.
-pub(super) fn join_blocks(function: &mut Function) -> bool {
+pub(super) fn join_blocks(function: &mut Function) {
     // Being named by a header counts twice, so that merge blocks and continue targets stay.
     let mut references = SideTable::filled(function.block_count(), 0_u32);
     for block in function.blocks() {
@@ -27,12 +26,10 @@ pub(super) fn join_blocks(function: &mut Function) -> bool {
         }
         function[head].terminator.is_some()
     });
-    if order.len() == count {
-        return false;
+    if order.len() != count {
+        function.set_block_order(&order);
+        function.sweep();
     }
-    function.set_block_order(&order);
-    function.sweep();
-    true
 }
 
 fn joinable_successor(function: &Function, head: Block) -> Option<Block> {
