@@ -1,7 +1,7 @@
 //! Which types are well formed, and how two types may relate.
 
 use spirel_ir::spirv::{Capability, Decoration};
-use spirel_ir::{Const, ConstKind, MAX_DEPTH, Op, Operand, Traits, Type, TypeKind, Value};
+use spirel_ir::{Attrs, Const, ConstKind, MAX_DEPTH, Op, Operand, Traits, Type, TypeKind, Value};
 
 use crate::Promises;
 use crate::checker::{Check, Checker, Fault, MISSHAPEN, ensure};
@@ -106,6 +106,9 @@ impl Checker<'_> {
             ensure!(fits, "an {} has nothing that {:?} could decorate there", def.op, attr.decoration);
         }
         let shape = self.classify(ty)?;
+        // Passes make these types from their widths, and SPIR-V allows only one of each.
+        let is_unique = shape.is_number() || shape.class == Class::Bool;
+        ensure!(!is_unique || def.attrs == Attrs::NONE, "a scalar or vector type cannot be decorated");
         self.shapes.insert(ty, shape);
         Ok(shape)
     }

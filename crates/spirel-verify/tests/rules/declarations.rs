@@ -20,6 +20,7 @@ fn types_must_be_well_formed() {
         ("Array<u32, -1i32>", "negative length"),
         ("{[u32], u32}", "only the last member"),
         ("{u32} #[member(3) Offset(0)]", "nothing that Offset could decorate"),
+        ("u8 #[Volatile]", "cannot be decorated"),
         ("u8 #[CPacked]", "nothing that CPacked could decorate"),
         ("fn(void) -> u32", "no value is a void"),
         ("SampledImage<u32>", "not of the number and kind"),
