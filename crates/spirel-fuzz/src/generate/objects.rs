@@ -1,10 +1,10 @@
 //! Fresh objects of any storage class, initialized.
 
 use spirel_ir::spirv::{BuiltIn, StorageClass};
-use spirel_ir::{Attrs, Global, GlobalData, Op, Operand, Value, Variable};
+use spirel_ir::{Attrs, Global, GlobalData, Op, Operand, Type, Value, Variable};
 
 use super::body::{Body, Pointer};
-use super::contract::Contract;
+use super::contract::{Contract, Index};
 use super::types::{Kind, Packing, Ty, is_buffer};
 use super::{Program, Uses};
 
@@ -39,13 +39,27 @@ impl Program<'_> {
         self.local_size * self.job.groups[0]
     }
 
-    /// A variable whose address, as it is, meets `wanted`.
-    pub(super) fn root_address(&mut self, wanted: &Contract) -> Option<Global> {
-        let fits = |it: &&Root| {
-            matches!(it.share, Share::Variable) && it.to.class == wanted.class && it.to.meets(wanted)
-        };
-        let fitting: Vec<_> = self.roots.iter().filter(fits).map(|root| root.global).collect();
-        self.pick_recent(&fitting)
+    /// The address of a variable or of one of its parts that meets `wanted`, as a constant.
+    pub(super) fn constant_address(&mut self, wanted: &Contract) -> Option<Value> {
+        let (cx, ty) = (self.cx, self.pointer_type(wanted.class, wanted.pointee.ir, None));
+        let mut addresses = Vec::new();
+        for Root { global, to, .. } in self.roots.iter().filter(|it| matches!(it.share, Share::Variable)) {
+            addresses.extend((to.class == wanted.class && to.meets(wanted)).then(|| Value::from(*global)));
+            let parts = 0..to.pointee.parts().len() as u32;
+            for at in parts.filter(|&at| to.part(Index { first: at, last: at }).meets(wanted)) {
+                let operands =
+                    [Operand::Literal(Op::InBoundsAccessChain as u32), (*global).into(), cx.u32(at).into()];
+                addresses.push(cx.intern_const(Op::SpecConstantOp, ty, &operands, Attrs::NONE, 0).into());
+            }
+        }
+        self.pick_recent(&addresses)
+    }
+
+    /// An array whose length may be a specialization constant, which the job sets to `count`.
+    fn specialized_array(&mut self, element: Type, count: u32) -> Type {
+        let is_specialized = self.sometimes(Uses::SPECIALIZATION, 2);
+        let length = if is_specialized { self.specialized(1, count) } else { self.cx.u32(count) };
+        self.cx.array(element, Some(length), Attrs::NONE)
     }
 
     pub(super) fn random_class(&mut self) -> StorageClass {
@@ -94,12 +108,12 @@ impl Body<'_, '_> {
         let is_complete = to.raw == to.pointee.is_dense();
         let initializer = self.program.constant(&to.pointee, to.reads_tame);
         let initializer = initializer.filter(|_| is_complete && self.program.one_in(2));
-        let mut declared = to.pointee.clone();
+        let mut declared = to.pointee.ir;
         if initializer.is_none() && self.program.sometimes(Uses::CASTS, 4) {
             let cell = self.program.random_int();
-            declared = self.program.array(cell.clone(), to.after.div_ceil(cell.size), Packing::Plain);
+            declared = self.program.specialized_array(cell.ir, to.after.div_ceil(cell.size));
         }
-        let variable = Variable { initializer, ..Variable::new(self.b.cx, to.class, declared.ir) };
+        let variable = Variable { initializer, ..Variable::new(self.b.cx, to.class, declared) };
         let value = self.declare(variable, Attrs::NONE);
         let pointer = Pointer { value: self.cast_value(value, to.class, &to.pointee), to };
         match (initializer, value.global()) {
@@ -133,10 +147,7 @@ impl Body<'_, '_> {
 
     /// An array with an element for each invocation of the workgroup: the own one, and the array.
     pub(super) fn workgroup_array(&mut self, to: Contract) -> Option<(Pointer, Value)> {
-        let (cx, count) = (self.b.cx, self.program.local_size);
-        let is_specialized = self.program.sometimes(Uses::SPECIALIZATION, 2);
-        let length = if is_specialized { self.program.specialized(1, count) } else { cx.u32(count) };
-        let ty = cx.array(to.pointee.ir, Some(length), Attrs::NONE);
+        let (cx, ty) = (self.b.cx, self.program.specialized_array(to.pointee.ir, self.program.local_size));
         let array = self.declare(Variable::new(cx, to.class, ty), Attrs::NONE);
         let (own, align) =
             (self.built_in(BuiltIn::LocalInvocationId), 1 << (to.align | to.after).trailing_zeros());

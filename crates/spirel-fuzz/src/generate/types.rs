@@ -214,7 +214,12 @@ impl Program<'_> {
                 self.vector(lane, count)
             }
             4..=6 => {
-                let (element, count) = (self.random_type(depth - 1, extras), self.rng.u32(1..=5));
+                let element = self.random_type(depth - 1, extras);
+                // A long array is copied by a loop, and a short one part by part.
+                if element.is_numeric() && (4..=8).contains(&element.size) && self.one_in(24) {
+                    return self.array(element, 35, Packing::Plain);
+                }
+                let count = self.rng.u32(1..=5);
                 self.array(element, count, Packing::Plain)
             }
             _ => {

@@ -25,7 +25,7 @@ impl Program<'_> {
             Kind::Int | Kind::Float => cx.scalar(ty.ir, self.bits(tame || ty.kind == Kind::Float)).into(),
             Kind::Pointer(_) if cx.int_width(ty.ir).is_some() => return None,
             Kind::Pointer(wanted) => {
-                let address = self.root_address(wanted).map(Value::from);
+                let address = self.constant_address(wanted);
                 address.or(wanted.nullable.then(|| cx.null(ty.ir).into()))?
             }
             _ if !tame && !ty.has_pointers() && self.one_in(8) => cx.null(ty.ir).into(),
