@@ -83,6 +83,8 @@ bitflags::bitflags! {
         const MATRIX = 1 << 7;
         /// A reference to a global or a function, which ties it to one module.
         const MODULE_ITEM = 1 << 8;
+/// A float.
+const FLOAT = 1 << 9;
     }
 }
 
@@ -244,9 +246,10 @@ fn traits_of(op: Opcode, operands: &[Operand], held: Traits) -> Traits {
             _ => held & Traits::MODULE_ITEM | Traits::LOGICAL_POINTER,
         },
         Op::TypeBool => Traits::BOOL,
+        Op::TypeFloat => Traits::FLOAT,
         Op::TypeMatrix => held | Traits::MATRIX,
         Op::TypeRuntimeArray => held | Traits::UNSIZED,
-        Op::TypeVoid | Op::TypeInt | Op::TypeFloat | Op::TypeVector => held,
+        Op::TypeVoid | Op::TypeInt | Op::TypeVector => held,
         Op::TypeArray | Op::TypeStruct | Op::TypeFunction => held,
         Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse | Op::SpecConstantOp => {
             held | Traits::SPECIALIZED

@@ -118,10 +118,11 @@ impl Storage<'_, '_> {
                     .any(|&it| data.has_anywhere(cx, it));
                 if forbids_views { Fallback::Replace } else { Fallback::View }
             }
-            // The host can write padding, which no accessor of the declared type could read.
+            // An accessor of the declared type could read neither padding nor all the bits of a float.
             StorageClass::PushConstant | StorageClass::ShaderRecordBufferKHR => {
                 let layout = self.layouts.of(data.variable.pointee, None)?;
-                if self.layouts[layout].dense { Fallback::Accessor } else { Fallback::Retype }
+                let shows_all = self.layouts[layout].dense && !cx[data.variable.pointee].holds(Traits::FLOAT);
+                if shows_all { Fallback::Accessor } else { Fallback::Retype }
             }
             _ => Fallback::Accessor,
         })
