@@ -50,7 +50,7 @@ impl Machine<'_> {
             None => self.evaluate(def.op, def.ty, &def.operands)?,
         };
         // The address of a private variable differs between invocations.
-        if !def.holds(Traits::MODULE_ITEM | Traits::QPTR) {
+        if !def.holds(Traits::MODULE_ITEM) {
             self.constants.insert(constant, data.clone());
         }
         Ok(data)

@@ -239,7 +239,7 @@ fn is_layout(decoration: Decoration) -> bool {
 fn traits_of(op: Opcode, operands: &[Operand], held: Traits) -> Traits {
     const PHYSICAL: u32 = StorageClass::PhysicalStorageBuffer as u32;
     const IMAGE: u32 = StorageClass::Image as u32;
-    let Opcode::Spv(op) = op else { return Traits::QPTR };
+    let Opcode::Spv(op) = op else { return held | Traits::QPTR };
     match op {
         Op::TypePointer | Op::TypeUntypedPointerKHR => match operands.first() {
             Some(Operand::Literal(PHYSICAL | IMAGE)) => held & Traits::MODULE_ITEM,

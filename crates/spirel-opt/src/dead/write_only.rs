@@ -45,6 +45,10 @@ pub(crate) fn private_variables(cx: &Context, module: &Module) -> FxHashSet<Glob
             .filter_map(|it| it.value())
             .for_each(|it| strike(cx, it, &mut variables));
     }
+    for (_, function) in module.functions() {
+        let initializers = function.variables.iter().flat_map(|&inst| function.args(inst));
+        initializers.for_each(|it| strike(cx, it, &mut variables));
+    }
     variables
 }
 

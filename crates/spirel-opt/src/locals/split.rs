@@ -95,11 +95,10 @@ impl Candidates {
         if globals.is_empty() {
             return;
         }
-        // Constant addresses and the initializers of locals are uses that cannot move.
+        // Constant addresses are uses that cannot move.
         for (_, function) in module.functions() {
-            let initializers = function.variables.iter().flat_map(|&inst| function.args(inst));
             let constants = function.uses().filter(|value| value.constant().is_some());
-            constants.chain(initializers).for_each(|value| strike(cx, value, &mut globals));
+            constants.for_each(|value| strike(cx, value, &mut globals));
         }
         let names: FxHashMap<Operand, Str> =
             module.names.iter().map(|name| (name.target, name.name)).collect();
