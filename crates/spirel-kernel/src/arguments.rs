@@ -10,7 +10,7 @@ use spirel_layout::{LayoutData, Layouts};
 
 use crate::by_value::{self, PushConstants};
 use crate::expr::scalar_width;
-use crate::signature::{ParamKind, Signature};
+use crate::signature::{Param, ParamKind, Signature};
 use crate::usage::{Element, Usage, Usages};
 use crate::work_items::SpecIds;
 use crate::{Argument, EntryPoint, Place};
@@ -55,22 +55,19 @@ impl<'a, 'cx> Resources<'a, 'cx> {
         let (cx, func) = (self.cx, signature.func);
         let names: FxHashMap<Inst, Str> = self.module[func].names.iter().copied().collect();
         let mut places = Vec::new();
-        let mut pod_size = 0;
-        let placed = self.place_pointers(signature, spec_ids, &names, &mut places).and_then(|binding| {
-            pod_size = by_value::place(self, signature, binding, &names, &mut places)?;
-            Ok(())
-        });
-        placed.map_err(|fault| fault.at(cx, self.module, Site::Func(func)))?;
+        let pod_size = self
+            .place_pointers(signature, spec_ids, &names, &mut places)
+            .and_then(|binding| by_value::place(self, signature, binding, &names, &mut places))
+            .map_err(|fault| fault.at(cx, self.module, Site::Func(func)))?;
         let function = &mut self.module[func];
         function.params.clear();
         function.update_type(cx, cx.void_type());
         function.sweep();
-        let argument =
-            |(ordinal, (param, place)): (u32, (&crate::signature::Param, Option<Place>))| Argument {
-                ordinal,
-                name: names.get(&param.inst).map(|&name| cx.text(name).into()),
-                place: place.expect("every parameter is a pointer or a value"),
-            };
+        let argument = |(ordinal, (param, place)): (u32, (&Param, Option<Place>))| Argument {
+            ordinal,
+            name: names.get(&param.inst).map(|&name| cx.text(name).into()),
+            place: place.expect("every parameter is a pointer or a value"),
+        };
         Ok(EntryPoint {
             name: cx.text(signature.name).into(),
             args: (0..).zip(signature.params.iter().zip(places)).map(argument).collect(),

@@ -1,21 +1,22 @@
 //! Arguments that are passed by value: where their block goes, and how the kernel reads it.
 
 mod block;
+mod calls;
+mod push_constants;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use spirel_ir::spirv::{Decoration, StorageClass};
 use spirel_ir::{
-    ArgumentPlacement, Attr, Attrs, Builder, CallGraph, Context, Diagnostic, Diagnostics, Func, Global, Inst,
-    Module, Name, Site, Str, Type, Value, Variable,
+    ArgumentPlacement, Attr, Attrs, Builder, Diagnostic, Func, Global, Inst, Name, Str, Type, Value, Variable,
 };
-use spirel_layout::Layouts;
 
 use self::block::{Block, Member};
+pub(crate) use self::calls::copy_params;
+pub(crate) use self::push_constants::PushConstants;
 use crate::Place;
-use crate::arguments::{ARGUMENT_SET, Resources, binding_attrs, sized_layout};
+use crate::arguments::{ARGUMENT_SET, Resources, binding_attrs};
 use crate::memory::{aligned, copy, local};
-use crate::signature::{CopiedParam, ParamKind, Signature};
-use crate::usage::Usages;
+use crate::signature::{ParamKind, Signature};
 
 /// Fills in the empty `places`, which are those of the by-value arguments, and returns the bytes
 /// of their block. `binding` is free for it.
@@ -160,107 +161,4 @@ fn local_copy(b: &mut Builder<'_>, from: Value, member: &Member) -> Value {
         copy(b, own, from, member.size, &aligned(member.align));
     }
     own
-}
-
-/// Gives each function that is called with a `ByVal` pointer its own copy, unless every call
-/// passes on such a pointer of its own and nothing writes through either.
-pub(crate) fn copy_params(
-    module: &mut Module,
-    layouts: &mut Layouts<'_>,
-    usages: &Usages,
-    copied: &[CopiedParam],
-) -> Result<(), Diagnostics> {
-    if copied.is_empty() {
-        return Ok(());
-    }
-    let cx = layouts.cx();
-    let param_of = |param: &CopiedParam| (param.func, Value::from(module[param.func].params[param.position]));
-    let unchanging: FxHashSet<(Func, Value)> = copied
-        .iter()
-        .map(param_of)
-        .filter(|&(func, param)| !usages.get(Some(func), param).is_written)
-        .collect();
-    let mut calls: FxHashMap<Func, Vec<(Func, Inst)>> = FxHashMap::default();
-    for site in CallGraph::of(cx, module).sites() {
-        calls.entry(site.callee).or_default().push((site.caller, site.inst));
-    }
-    let passes_on = |param: &CopiedParam, &(caller, call): &(Func, Inst)| {
-        module[caller]
-            .args(call)
-            .nth(1 + param.position)
-            .is_some_and(|arg| unchanging.contains(&(caller, arg)))
-    };
-    let needy: Vec<CopiedParam> = copied
-        .iter()
-        .filter(|it| calls.get(&it.func).is_some_and(|calls| !calls.iter().all(|call| passes_on(it, call))))
-        .copied()
-        .collect();
-    for CopiedParam { func, position, pointee } in needy {
-        let layout =
-            sized_layout(layouts, pointee).map_err(|fault| fault.at(cx, module, Site::Func(func)))?;
-        let mut b = Builder::new(cx, module, func);
-        let (old, new) = (
-            b.function().params[position],
-            b.function_mut().create(spirel_ir::Op::FunctionParameter, Some(Type::QPTR), &[]),
-        );
-        b.function_mut().params[position] = new;
-        let own = local_copy(
-            &mut b,
-            new.into(),
-            &Member { ty: pointee, offset: 0, size: layout.size, align: layout.align },
-        );
-        b.replace(old, own);
-        b.function_mut().sweep();
-    }
-    Ok(())
-}
-
-/// The push constants that a shader has of its own. An entry point may use only one such block.
-#[derive(Default)]
-pub(crate) struct PushConstants {
-    by_entry: FxHashMap<Func, Existing>,
-    ends: FxHashMap<Global, u32>,
-}
-
-#[derive(Clone, Copy)]
-struct Existing {
-    global: Global,
-    ty: Type,
-    is_shared: bool,
-}
-
-impl PushConstants {
-    pub(crate) fn of(cx: &Context, module: &Module) -> Self {
-        let block = |global: Global| {
-            Some((
-                global,
-                module[global].variable(cx).filter(|it| it.class == StorageClass::PushConstant)?.pointee,
-            ))
-        };
-        if !module.live_globals().any(|global| block(global).is_some()) {
-            return Self::default();
-        }
-        let used_by = |func: Func| {
-            let calls = CallGraph::from_roots(module, [func]);
-            let mut uses = calls.postorder().iter().flat_map(|&func| module[func].uses());
-            uses.find_map(|value| block(crate::usage::base_of(cx, value).global()?))
-                .map(|block| (func, block))
-        };
-        let users: Vec<(Func, (Global, Type))> =
-            module.entry_points.iter().filter_map(|entry| used_by(entry.func)).collect();
-        let is_shared = |global| users.iter().filter(|(_, (other, _))| *other == global).count() > 1;
-        let by_entry = users
-            .iter()
-            .map(|&(func, (global, ty))| (func, Existing { global, ty, is_shared: is_shared(global) }));
-        Self { by_entry: by_entry.collect(), ends: FxHashMap::default() }
-    }
-
-    fn used_by(&self, func: Func) -> Option<Existing> {
-        self.by_entry.get(&func).copied()
-    }
-
-    /// Makes a block reach at least to `end`, and returns where it now ends.
-    fn extend(&mut self, global: Global, end: u32) -> u32 {
-        *self.ends.entry(global).and_modify(|old| *old = end.max(*old)).or_insert(end)
-    }
 }

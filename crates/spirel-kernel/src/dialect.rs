@@ -11,7 +11,7 @@ mod synchronization;
 use rustc_hash::FxHashSet;
 use spirel_ir::spirv::{Capability, Decoration, ExecutionMode, FPFastMathMode, OpenclStd100Op as Cl};
 use spirel_ir::{
-    Attrs, Builder, CallGraph, Context, Diagnostic, Diagnostics, ExtSet, Faults, Features, Func, Inst,
+    Attr, Attrs, Builder, CallGraph, Context, Diagnostic, Diagnostics, ExtSet, Faults, Features, Func, Inst,
     MemoryOperands, Module, Op, Opcode, Site, Target, View,
 };
 
@@ -97,9 +97,8 @@ impl Rewriter<'_> {
         if !is_shared(op) {
             return Err(format!("{} has no counterpart in Vulkan", Opcode::from(op)).into());
         }
-        let wraps = |attr: &spirel_ir::Attr| {
-            matches!(attr.decoration, Decoration::NoSignedWrap | Decoration::NoUnsignedWrap)
-        };
+        let wraps =
+            |attr: &Attr| matches!(attr.decoration, Decoration::NoSignedWrap | Decoration::NoUnsignedWrap);
         b.function_mut()[inst].attrs = b.cx.filter_attrs(b.function()[inst].attrs, wraps);
         match op {
             // Vulkan may also reorder what it may contract, which OpenCL allows only in fast mode.

@@ -1,6 +1,6 @@
 //! The program-scope variables of a Kernel module.
 
-use spirel_ir::spirv::{Decoration, StorageClass};
+use spirel_ir::spirv::{Decoration, LinkageType, StorageClass};
 use spirel_ir::{Attrs, ConstKind, Diagnostic, Diagnostics, Global, Site, Traits, Value, Variable};
 use spirel_layout::{Layout, Layouts, Shape};
 
@@ -38,7 +38,7 @@ fn lower_variable(
         Workgroup if initializer.is_some() => return Err("Vulkan cannot initialize local memory".into()),
         Workgroup => (Workgroup, None),
         _ if variable.initializer.is_none()
-            && let Some((symbol, spirel_ir::spirv::LinkageType::Import)) = cx.linkage(attrs) =>
+            && let Some((symbol, LinkageType::Import)) = cx.linkage(attrs) =>
         {
             return Err(
                 format!("the variable `{}` is imported, and nothing defines it", cx.text(symbol)).into()

@@ -1,7 +1,7 @@
 //! Taking vectors apart, and splitting the operations on those that Vulkan does not have.
 
 use smallvec::SmallVec;
-use spirel_ir::{Builder, Context, Inst, Op, Operand, Type, TypeKind, Value};
+use spirel_ir::{Attrs, Builder, Context, Inst, Op, Operand, Type, TypeKind, Value};
 
 use crate::expr::{Expr, compute, compute_many, scalar_width};
 use crate::widths::is_odd;
@@ -145,7 +145,7 @@ fn bit_range<'e>(lanes: &[Expr<'e>], start: u32, width: u32) -> Expr<'e> {
 /// Splits an operation whose result is a struct of two vectors.
 fn split_pair(b: &mut Builder<'_>, op: Op, ty: Type, args: &[Value]) -> Value {
     let vector = b.type_of(args[0]);
-    let pair = b.cx.struct_type([b.cx.lane_type(vector); 2], spirel_ir::Attrs::NONE);
+    let pair = b.cx.struct_type([b.cx.lane_type(vector); 2], Attrs::NONE);
     let halves = [0, 1].map(|half| {
         per_lane(b, vector, args, |b, args| {
             let both = b.op(op, pair, args);

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 use spirel_ir::spirv::{Decoration, FunctionParameterAttribute as Attribute, StorageClass};
 use spirel_ir::{
-    CallGraph, Context, Diagnostic, Diagnostics, ExecutionMode, Faults, Func, Function, Inst, Module, Site,
-    Str, Traits, Type, TypeKind,
+    CallGraph, Context, Diagnostic, Diagnostics, EntryPoint, ExecutionMode, Faults, Func, Function, Inst,
+    Module, Op, Site, Str, Traits, Type, TypeKind,
 };
 
 /// The parameters of one entry point, whose function nothing else uses.
@@ -45,7 +45,7 @@ impl Signature {
     pub(crate) fn of_entry_points(cx: &Context, module: &mut Module) -> Result<Vec<Self>, Diagnostics> {
         separate_entry_functions(cx, module);
         let mut faults = Faults::default();
-        let signature = |entry: &spirel_ir::EntryPoint| {
+        let signature = |entry: &EntryPoint| {
             let function = &module[entry.func];
             let param = |(ordinal, &inst): (usize, &Inst)| {
                 let kind = ParamKind::of(cx, function, inst).map_err(|what| {
@@ -78,7 +78,7 @@ impl ParamKind {
             _ if cx[ty].holds(Traits::OPAQUE) => return Err(format!("an {}", opaque_within(cx, ty))),
             _ => return Ok(Self::Value),
         };
-        let is_handle = |ty: Type| cx[ty].holds(Traits::OPAQUE) && cx[ty].op != spirel_ir::Op::TypeOpaque;
+        let is_handle = |ty: Type| cx[ty].holds(Traits::OPAQUE) && cx[ty].op != Op::TypeOpaque;
         match (class, pointee) {
             (_, Some(pointee)) if is_handle(pointee) => {
                 Err(format!("a pointer to an {}", opaque_within(cx, pointee)))

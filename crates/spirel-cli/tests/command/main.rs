@@ -3,6 +3,7 @@
 
 mod files;
 mod inspecting;
+mod kernels;
 mod layouts;
 mod manual;
 mod shell;

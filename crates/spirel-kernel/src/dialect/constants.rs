@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 use spirel_ir::{
-    Builder, Const, Context, Faults, Func, Module, Op, Operand, Operands, Site, SparseTable, Traits, Value,
+    Attrs, Builder, Const, Context, Faults, Func, Module, Op, Operand, Operands, Site, SparseTable, Traits,
+    Value,
 };
 
 /// Computes such constants by instructions at the start of a function that uses them.
@@ -22,7 +23,7 @@ pub(super) fn expand(cx: &Context, module: &mut Module, func: Func) {
         let Some(&value) = declared.initializer.take().and_then(|it| computed.get(&it.constant()?)) else {
             continue;
         };
-        b.function_mut().redeclare(variable, &declared.untyped(spirel_ir::Attrs::NONE));
+        b.function_mut().redeclare(variable, &declared.untyped(Attrs::NONE));
         b.store(variable.into(), value, &[]);
     }
     module[func]

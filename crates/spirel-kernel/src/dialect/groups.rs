@@ -1,7 +1,7 @@
 //! What a work-group or a subgroup does together: copies, votes, broadcasts, reductions and scans.
 
 use smallvec::smallvec;
-use spirel_ir::spirv::{BuiltIn, Capability, Scope};
+use spirel_ir::spirv::{BuiltIn, Capability, Scope, StorageClass};
 use spirel_ir::{Bound, Builder, Inst, Op, Opcode, Value};
 
 use super::synchronization::{ALL_MEMORY, emit_barrier, scope_of};
@@ -71,7 +71,7 @@ fn copy(b: &mut Builder<'_>, to: Value, from: Value, count: Value, stride: Value
         |b, state| b.compare(Op::ULessThan, state[0], count),
         |b, state| {
             let (near, far) = (state[0], b.binary(Op::IMul, state[0], stride));
-            let is_gather = class == spirel_ir::spirv::StorageClass::Workgroup;
+            let is_gather = class == StorageClass::Workgroup;
             let to = b.index(to, if is_gather { near } else { far }, size, Bound::None);
             let from = b.index(from, if is_gather { far } else { near }, size, Bound::None);
             let value = b.load(element, from, &aligned(size));

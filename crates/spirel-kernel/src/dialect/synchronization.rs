@@ -6,6 +6,7 @@ use spirel_ir::{Builder, Inst, Op, Operands, Type, Value};
 
 use crate::expr::scalar_width;
 use crate::library::Expansion;
+use crate::work_items::require_subgroups;
 
 /// The class of a generic pointer is not known yet, so an ordered atomic orders both.
 pub(super) const ALL_MEMORY: Semantics = Semantics::UNIFORM_MEMORY.union(Semantics::WORKGROUP_MEMORY);
@@ -95,7 +96,7 @@ pub(super) fn emit_barrier(b: &mut Builder<'_>, execution: Option<Scope>, scope:
     let words = execution.into_iter().chain([scope]).map(|scope| scope as u32).chain([semantics.bits()]);
     let operands: Operands = words.map(|word| b.u32(word).into()).collect();
     if execution == Some(Scope::Subgroup) {
-        crate::work_items::require_subgroups(b.module);
+        require_subgroups(b.module);
     }
     if execution.is_some() || !memory.is_empty() {
         b.emit(if execution.is_some() { Op::ControlBarrier } else { Op::MemoryBarrier }, None, &operands);

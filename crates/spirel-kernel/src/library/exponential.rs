@@ -5,6 +5,8 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LN_10};
 
+use spirel_ir::Op;
+
 use super::float::{INFINITY, NAN, copysign, frexp, ldexp, sqrt};
 use super::fused::{exact_product, exact_sum, long_quotient};
 use crate::expr::Expr;
@@ -121,7 +123,7 @@ pub(crate) fn powr<'e>(x: Expr<'e>, y: Expr<'e>) -> Expr<'e> {
 }
 
 pub(crate) fn pown<'e>(x: Expr<'e>, n: Expr<'e>) -> Expr<'e> {
-    let high_bits = n.arithmetic(spirel_ir::Op::SDiv, 256) * 256;
+    let high_bits = n.arithmetic(Op::SDiv, 256) * 256;
     let (y, tail) = exact_sum(high_bits.to_float_like(x), (n - high_bits).to_float_like(x));
     magnitude_power(x, y, tail).negated_if(x.has_sign() & (n & 1).ne(0)).unless(n.eq(0), 1.0)
 }
