@@ -309,18 +309,18 @@ fn debug_info(size: usize) -> String {
         %unit = OpExtInst %void %debug DebugCompilationUnit %1 %4 %source %0
         %float = OpExtInst %void %debug DebugTypeBasic %file %32 %3 %0
         %plain = OpExtInst %void %debug DebugExpression\n";
-    let nodes = each(size, |n, _| {
+    let nodes = each(size, |n, next| {
         format!(
             "%name{n} = OpString \"local{n}\"\nOpName %l{n} \"local{n}\"
-            %scope{n} = OpExtInst %void %debug DebugLexicalBlock %source %{n} %1 %unit
-            %d{n} = OpExtInst %void %debug DebugLocalVariable %name{n} %float %source %{n} %1 %scope{n} %0"
+            %scope{n} = OpExtInst %void %debug DebugLexicalBlock %source %{next} %1 %unit
+            %d{n} = OpExtInst %void %debug DebugLocalVariable %name{n} %float %source %{next} %1 %scope{n} %0"
         )
     });
     let locals = each(size, |n, _| format!("%l{n} = OpVariable %Function_f32 Function"));
     let body = each(size, |n, next| {
         format!(
             "%s{n} = OpExtInst %void %debug DebugScope %scope{n}
-            %at{n} = OpExtInst %void %debug DebugLine %source %{n} %{n} %1 %9
+            %at{n} = OpExtInst %void %debug DebugLine %source %{next} %{next} %1 %9
             %is{n} = OpExtInst %void %debug DebugDeclare %d{n} %l{n} %plain
             %w{n} = OpBitcast %Function_u32 %l{n}
             OpStore %w{n} %v{n}
