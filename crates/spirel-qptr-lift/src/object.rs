@@ -134,8 +134,11 @@ impl ObjectData {
     /// Whether the variable or every member of its block has a decoration.
     pub(crate) fn has_throughout(&self, cx: &Context, decoration: Decoration) -> bool {
         let block = self.contents(cx);
-        let members = cx[cx[block].attrs].iter().filter(|attr| attr.decoration == decoration).count();
-        cx.has_attr(self.attrs, decoration) || (members > 0 && Some(members as u32) == cx.part_count(block))
+        let has = |member| {
+            cx.member_attrs(cx[block].attrs, member as usize).iter().any(|attr| attr.decoration == decoration)
+        };
+        cx.has_attr(self.attrs, decoration)
+            || cx.part_count(block).is_some_and(|count| (0..count.max(1)).all(has))
     }
 }
 

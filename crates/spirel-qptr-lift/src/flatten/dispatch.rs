@@ -134,12 +134,12 @@ impl Flattening<'_, '_> {
         let is_possible = |&(object, _): &(Object, Congruence)| {
             let data = &self.survey.objects[object];
             let is_read_only =
-                data.is_read_only(self.cx) || data.has_throughout(self.cx, Decoration::NonWritable);
+                || data.is_read_only(self.cx) || data.has_throughout(self.cx, Decoration::NonWritable);
             let is_stray_handle =
                 pointer.origin.wide.is_some() && data.class() == StorageClass::UniformConstant && !is_handle;
             let is_reached = matches!(pointer.place.root, Root::Object(_)) || self.can_reach(object);
             let lacks_length = operation.op == Opcode::QArrayLength && !data.is_open_ended(self.cx);
-            is_reached && !(is_stray_handle || lacks_length || is_written && is_read_only)
+            is_reached && !(is_stray_handle || lacks_length || is_written && is_read_only())
         };
         listed.chain(wide).filter(is_possible).collect()
     }
