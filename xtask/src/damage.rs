@@ -23,13 +23,17 @@ pub(crate) struct Args {
     /// The seed of the first.
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// The command to try [default: a release build of this checkout's]
+    #[arg(long)]
+    spirel: Option<PathBuf>,
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
     let own = ["tests/corpus", "tests/cases"].map(|folder| workspace::root().join(folder));
     let paths = find_modules(if args.paths.is_empty() { &own } else { &args.paths[..] })?;
     let modules = paths.iter().map(load_module).collect::<Result<Vec<_>>>()?;
-    let (spirel, folder) = (workspace::build_spirel()?, workspace::scratch("damaged")?);
+    let spirel = args.spirel.clone().map_or_else(workspace::build_spirel, Ok)?;
+    let folder = workspace::scratch("damaged")?;
     let path = |seed: &u64| folder.join(format!("{seed}.spv"));
     let seeds: Vec<_> = (args.seed..args.seed + args.count).collect();
     let check = |seed: &u64| {

@@ -57,7 +57,10 @@ pub(crate) fn run(only: &str) -> Result<()> {
 fn contest(path: &Path, twin: &[u32], launch: &Launch) -> Result<[Duration; 2]> {
     let (cx, mut rng, device) = (Context::new(), Rng::with_seed(1), Device::shared()?);
     let mut module = spirel::spv::lower(&cx, &load_module(path)?)?;
-    let report = spirel::legalize(&cx, &mut module, &Target::default())?;
+    // GLSL has only the device's own math, so the kernels get the same.
+    let mut target = Target::default();
+    target.kernel.native_math = true;
+    let report = spirel::legalize(&cx, &mut module, &target)?;
     let legal = spirel::spv::lift(&cx, &module)?;
     validate(&legal, VULKAN)?;
     let mut job = match launch {
@@ -73,7 +76,7 @@ fn contest(path: &Path, twin: &[u32], launch: &Launch) -> Result<[Duration; 2]> 
         buffer.expect = Some(words);
     }
     job.check(&device.dispatch(&legal, &job)?).context("the twins disagree")?;
-    (0..3).try_fold([Duration::MAX; 2], |[ours, theirs], _| {
+    (0..RUNS).try_fold([Duration::MAX; 2], |[ours, theirs], _| {
         Ok([ours.min(device.time(&legal, &job, RUNS)?.1), theirs.min(device.time(twin, &twin_job, RUNS)?.1)])
     })
 }
