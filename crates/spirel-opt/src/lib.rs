@@ -18,6 +18,7 @@ mod narrow;
 mod prepare;
 mod roots;
 mod simplify;
+mod stores;
 mod widths;
 
 pub use dead::{remove_dead_code, remove_unused_items};

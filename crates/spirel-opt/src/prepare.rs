@@ -7,7 +7,7 @@ use spirel_ir::{Context, Func, Module};
 use spirel_layout::Layouts;
 
 use crate::simplify::simplify;
-use crate::{aggregates, locals, narrow_integers};
+use crate::{aggregates, locals, narrow_integers, stores};
 use survey::Survey;
 
 /// Each round frees the locals whose addresses those of the round before held.
@@ -37,6 +37,7 @@ pub fn prepare(cx: &Context, module: &mut Module, layouts: &mut Layouts<'_>, eve
         }
         changed.iter().for_each(|&func| tidy(cx, module, func));
     }
+    funcs.iter().for_each(|&func| stores::merge_small_stores(cx, module, func));
     if everything {
         // The structurizer would hide the branches that bound a value.
         narrow_integers(cx, module);
