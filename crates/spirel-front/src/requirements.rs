@@ -6,10 +6,11 @@ mod choice;
 mod operands;
 mod typed;
 
-use rustc_hash::FxHashSet;
 use spirel_grammar::{OperandKind, Signature};
 use spirel_ir::spirv::{AddressingModel, Capability};
-use spirel_ir::{Attrs, Context, Diagnostics, Faults, Function, Module, Opcode, Operand, Site, Type};
+use spirel_ir::{
+    Attrs, Const, Context, Diagnostics, Faults, Function, Module, Opcode, Operand, Site, SparseTable, Type,
+};
 
 use self::choice::Needs;
 use self::operands::Reader;
@@ -20,8 +21,8 @@ use self::typed::Narrow;
 /// It declares none of those that legalization makes needless, such as `VariablePointers`. It fails
 /// if the operands of an instruction do not follow the grammar.
 pub fn declare_requirements(cx: &Context, module: &mut Module) -> Result<(), Diagnostics> {
-    let (needs, seen, seen_attrs, narrow, faults) = Default::default();
-    let mut scan = Scan { cx, module, needs, seen, seen_attrs, narrow, faults };
+    let (needs, seen_types, seen_constants, narrow, faults) = Default::default();
+    let mut scan = Scan { cx, module, needs, seen_types, seen_constants, narrow, faults };
     scan.header();
     scan.declarations();
     for (func, function) in module.functions() {
@@ -46,10 +47,9 @@ struct Scan<'a> {
     cx: &'a Context,
     module: &'a Module,
     needs: Needs,
-    /// The types and constants met so far.
-    seen: FxHashSet<Operand>,
-    seen_attrs: FxHashSet<Attrs>,
-    narrow: spirel_ir::SparseTable<Type, Narrow>,
+    seen_types: SparseTable<Type, ()>,
+    seen_constants: SparseTable<Const, ()>,
+    narrow: SparseTable<Type, Narrow>,
     faults: Faults,
 }
 
@@ -106,22 +106,20 @@ impl Scan<'_> {
 
     /// Scans a type or a constant the first time that it is met.
     fn operand(&mut self, operand: Operand) {
-        let def = match (operand, operand.value().and_then(|value| value.constant())) {
-            (Operand::Type(ty), _) => &self.cx[ty],
-            (_, Some(constant)) => &self.cx[constant],
+        let (def, seen) = match (operand, operand.value().and_then(|value| value.constant())) {
+            (Operand::Type(ty), _) => (&self.cx[ty], self.seen_types.insert(ty, ())),
+            (_, Some(constant)) => (&self.cx[constant], self.seen_constants.insert(constant, ())),
             _ => return,
         };
-        if self.seen.insert(operand) {
+        if seen.is_none() {
             self.instruction(Site::Module, def.op, def.ty, def.attrs, &def.operands);
             operand.ty().into_iter().for_each(|ty| self.typed_declaration(ty));
         }
     }
 
     fn attrs(&mut self, site: Site, attrs: Attrs) {
-        if attrs != Attrs::NONE && self.seen_attrs.insert(attrs) {
-            for attr in &self.cx[attrs] {
-                self.parameterized(site, OperandKind::Decoration, attr.decoration as u32, &attr.args);
-            }
+        for attr in &self.cx[attrs] {
+            self.parameterized(site, OperandKind::Decoration, attr.decoration as u32, &attr.args);
         }
     }
 

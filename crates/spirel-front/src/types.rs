@@ -1,10 +1,10 @@
 //! The forms of a type: plain, stored, laid out and wrapped as a block.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use spirel_ir::spirv::{Decoration, StorageClass};
 use spirel_ir::{
-    Attr, Attrs, Context, LayoutRules, LayoutSettings, Name, Op, Operand, Operands, Str, Traits, Type,
-    TypeKind,
+    Attr, Attrs, Context, LayoutRules, LayoutSettings, Name, Op, Operand, Operands, SparseTable, Str, Traits,
+    Type, TypeKind,
 };
 use spirel_layout::{Layouts, Twins, describe};
 
@@ -35,16 +35,16 @@ pub(crate) struct Forms<'cx> {
     /// The layouts of memory that is not a buffer.
     pub(crate) layouts: Layouts<'cx>,
     by_rules: FxHashMap<LayoutRules, Layouts<'cx>>,
-    records: FxHashMap<Type, Record>,
-    stored: FxHashMap<(Type, Storage), Type>,
-    /// For each form of a record, the record.
-    plain: FxHashMap<Type, Type>,
-    named: FxHashSet<(Type, Type)>,
+    /// A record's ordinal is its position here, counted from 1, and all its forms keep that.
+    records: Vec<Record>,
+    stored: FxHashMap<Storage, SparseTable<Type, Type>>,
+    named: SparseTable<Type, ()>,
 }
 
 /// What a record's description says beyond its plain type.
 #[derive(Debug)]
 struct Record {
+    plain: Type,
     name: Str,
     members: Vec<(Str, bool)>,
 }
@@ -58,8 +58,8 @@ struct Storage {
 
 impl<'cx> Forms<'cx> {
     pub(crate) fn new(cx: &'cx Context, settings: LayoutSettings) -> Self {
-        let (twins, by_rules, records, stored, plain, named) = Default::default();
-        Self { twins, layouts: Layouts::new(cx, settings), by_rules, records, stored, plain, named }
+        let (twins, by_rules, records, stored, named) = Default::default();
+        Self { twins, layouts: Layouts::new(cx, settings), by_rules, records, stored, named }
     }
 
     /// The plain type for memory of any type. Stored booleans outside a record stay integers.
@@ -69,8 +69,21 @@ impl<'cx> Forms<'cx> {
                 cx.array(self.plain(cx, element), Some(length), Attrs::NONE)
             }
             TypeKind::RuntimeArray { element } => cx.array(self.plain(cx, element), None, Attrs::NONE),
-            _ => self.plain.get(&ty).copied().unwrap_or_else(|| self.twins.strip(cx, ty)),
+            _ => match self.by_ordinal(cx, ty).map(|record| record.plain) {
+                Some(plain) if self.twins.are_twins(cx, ty, plain) => plain,
+                _ => self.twins.strip(cx, ty),
+            },
         }
+    }
+
+    /// The record whose plain type this is.
+    fn record(&self, cx: &Context, ty: Type) -> Option<&Record> {
+        self.by_ordinal(cx, ty).filter(|record| record.plain == ty)
+    }
+
+    /// The only record that a type can be a form of.
+    fn by_ordinal(&self, cx: &Context, ty: Type) -> Option<&Record> {
+        self.records.get((cx[ty].ordinal as usize).checked_sub(1)?).filter(|_| cx[ty].op == Op::TypeStruct)
     }
 
     /// The size of the widest scalar in a type, which any valid layout aligns it to.
@@ -92,15 +105,14 @@ impl<'cx> Forms<'cx> {
         if !cx[ty].holds(Traits::BOOL | Traits::MATRIX) {
             return ty;
         }
-        if let Some(&known) = self.stored.get(&(ty, storage)) {
+        if let Some(known) = self.stored.entry(storage).or_default().get(ty) {
             return known;
         }
         let store_part =
             |operand: &Operand| operand.ty().map_or(*operand, |part| self.stored(cx, part, storage).into());
         let operands: Operands = cx[ty].operands.iter().map(store_part).collect();
         let members = self
-            .records
-            .get(&ty)
+            .record(cx, ty)
             .filter(|_| storage.orders_matrices)
             .into_iter()
             .flat_map(|it| it.members.iter().enumerate());
@@ -109,7 +121,7 @@ impl<'cx> Forms<'cx> {
             .map(|(member, _)| Attr::flag(Decoration::RowMajor).on_member(member));
         let attrs = cx.attrs(cx[cx[ty].attrs].iter().cloned().chain(row_major));
         let stored = cx.intern_type(cx[ty].op, &operands, attrs, cx[ty].ordinal);
-        self.stored.insert((ty, storage), stored);
+        self.stored.entry(storage).or_default().insert(ty, stored);
         stored
     }
 }
@@ -137,7 +149,7 @@ impl<'cx> Program<'cx> {
         let operands: Operands = members.iter().map(|member| member.ty.into()).collect();
         let ty = cx.intern_type(Op::TypeStruct, &operands, Attrs::NONE, self.forms.records.len() as u32 + 1);
         let members = members.iter().map(|member| (cx.str(member.name), member.row_major)).collect();
-        self.forms.records.insert(ty, Record { name: cx.str(name), members });
+        self.forms.records.push(Record { plain: ty, name: cx.str(name), members });
         self.name_form(ty, ty);
         ty
     }
@@ -217,11 +229,10 @@ impl<'cx> Program<'cx> {
         let cx = self.cx;
         let is_aggregate =
             matches!(cx[plain].op.spv(), Some(Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray));
-        if !is_aggregate || !self.forms.named.insert((plain, form)) {
+        if !is_aggregate || self.forms.named.insert(form, ()).is_some() {
             return;
         }
-        if let Some(record) = self.forms.records.get(&plain) {
-            self.forms.plain.insert(form, plain);
+        if let Some(record) = self.forms.record(cx, plain) {
             let members = (0..).zip(&record.members).map(|(member, &(name, _))| (Some(member), name));
             let given =
                 [(None, record.name)].into_iter().chain(members).filter(|&(_, name)| !cx[name].is_empty());
@@ -238,7 +249,7 @@ impl<'cx> Program<'cx> {
 
     /// A type as messages spell it.
     pub(crate) fn spell(&self, ty: Type) -> String {
-        match self.forms.records.get(&ty).map(|record| self.cx.text(record.name)) {
+        match self.forms.record(self.cx, ty).map(|record| self.cx.text(record.name)) {
             Some(name) if !name.is_empty() => format!("`{name}`"),
             _ if self.cx[ty].depth() >= spirel_ir::MAX_DEPTH => "type".into(),
             _ => format!("`{}`", describe(self.cx, ty)),

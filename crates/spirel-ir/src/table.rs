@@ -161,21 +161,24 @@ impl<K: Handle, V> IndexMut<K> for Table<K, V> {
 }
 
 /// A map from interned handles whose size does not depend on the age of the
-/// [`Context`](crate::Context): low handles index a vector and the rest are hashed.
+/// [`Context`](crate::Context): low handles index a vector, which grows with use, and the rest are hashed.
 #[derive(Clone, Debug)]
 pub struct SparseTable<K, V> {
     low: Vec<Option<V>>,
     high: FxHashMap<K, V>,
+    inserts: usize,
 }
 
 impl<K, V> Default for SparseTable<K, V> {
     fn default() -> Self {
-        Self { low: Vec::new(), high: FxHashMap::default() }
+        Self { low: Vec::new(), high: FxHashMap::default(), inserts: 0 }
     }
 }
 
 impl<K: Handle, V: Copy> SparseTable<K, V> {
     const LOW: usize = 1024;
+    /// The handles that each insertion adds to the low ones. A large hash table misses the cache.
+    const LOW_PER_INSERT: usize = 16;
 
     /// The value for `key`.
     #[inline]
@@ -190,6 +193,7 @@ impl<K: Handle, V: Copy> SparseTable<K, V> {
     /// Sets the value for `key` and returns the old one.
     #[inline]
     pub fn insert(&mut self, key: K, value: V) -> Option<V> {
+        self.inserts += 1;
         match self.low.get_mut(key.index()) {
             Some(slot) => slot.replace(value),
             None => self.insert_beyond(key, value),
@@ -197,10 +201,14 @@ impl<K: Handle, V: Copy> SparseTable<K, V> {
     }
 
     fn insert_beyond(&mut self, key: K, value: V) -> Option<V> {
-        if key.index() >= Self::LOW {
+        if key.index() >= Self::LOW + Self::LOW_PER_INSERT * self.inserts {
             return self.high.insert(key, value);
         }
         self.low.resize((key.index() + 1).next_power_of_two().max(128), None);
+        let len = self.low.len();
+        for (key, value) in self.high.extract_if(|key, _| key.index() < len) {
+            self.low[key.index()] = Some(value);
+        }
         self.low[key.index()].replace(value)
     }
 }
@@ -227,3 +235,21 @@ macro_rules! index_field {
 }
 
 pub(crate) use index_field;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Type;
+
+    #[test]
+    fn a_sparse_table_agrees_with_a_map_as_it_grows() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let (mut table, mut map) = (SparseTable::default(), FxHashMap::default());
+        for value in 0..20_000 {
+            let [key, other] = [(); 2].map(|()| Type::new(rng.usize(..50_000)));
+            assert_eq!(table.insert(key, value), map.insert(key, value));
+            assert_eq!(table.get(other), map.get(&other).copied());
+        }
+        assert!(table.high.is_empty());
+    }
+}

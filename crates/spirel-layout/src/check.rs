@@ -14,7 +14,6 @@ pub use self::finding::{Finding, Rule};
 use self::standard::Standard;
 use self::walk::Walk;
 use crate::compute::{holds_blocks, matrix_within};
-use crate::describe;
 use crate::memory::{Memory, Names, is_buffer, memories};
 
 /// Everything that is wrong with the layouts of a module's memory on a target.
@@ -25,10 +24,14 @@ pub fn check_layouts(cx: &Context, module: &Module, target: &Target) -> Vec<Find
     if target.vulkan.is_none() && module.version > Vulkan::V1_0.newest_spirv() {
         features |= Features::RELAXED_BLOCK_LAYOUT;
     }
-    let names = &Names::of(cx, module);
+    let names = &Names::of(module);
     let mut checker = Checker { cx, features, names, walks: Vec::new(), findings: Vec::new() };
     for memory in memories(cx, module) {
+        let known = checker.findings.len();
         checker.memory(module, memory);
+        for finding in &mut checker.findings[known..] {
+            finding.path.insert_str(0, &names.memory(cx, memory));
+        }
     }
     checker.findings
 }
@@ -39,7 +42,8 @@ pub fn check_layouts(cx: &Context, module: &Module, target: &Target) -> Vec<Find
 pub fn block_findings(cx: &Context, block: Type, class: StorageClass, target: &Target) -> Vec<Finding> {
     let (features, names) = (features_of(target), &Names::default());
     let mut checker = Checker { cx, features, names, walks: Vec::new(), findings: Vec::new() };
-    checker.explicit(class, block, "block");
+    checker.explicit(class, block);
+    checker.findings.iter_mut().for_each(|finding| finding.path.insert_str(0, "block"));
     checker.findings
 }
 
@@ -68,7 +72,7 @@ fn declared_storage(module: &Module) -> Features {
 struct Checker<'a> {
     cx: &'a Context,
     features: Features,
-    names: &'a Names,
+    names: &'a Names<'a>,
     /// One for each standard met so far, so that a struct that many blocks share is checked once.
     walks: Vec<Walk<'a>>,
     findings: Vec<Finding>,
@@ -77,28 +81,25 @@ struct Checker<'a> {
 impl<'a> Checker<'a> {
     fn memory(&mut self, module: &Module, Memory { class, ty, global }: Memory) {
         let (cx, block) = (self.cx, self.cx.innermost(ty));
-        let name =
-            global.and_then(|global| self.names.item(cx, global)).or_else(|| self.names.item(cx, block));
-        let name = &name.unwrap_or_else(|| describe(cx, ty));
-        let mut report = |rule| self.findings.push(Finding::new(class, name.clone(), rule));
+        let mut report = |rule| self.findings.push(Finding::new(class, String::new(), rule));
         match class {
             StorageClass::Workgroup if holds_blocks(cx, ty) => {
                 if !self.features.contains(Features::WORKGROUP_EXPLICIT_LAYOUT) {
-                    let finding = Finding::new(class, name.clone(), Rule::ForbiddenDecorations);
+                    let finding = Finding::new(class, String::new(), Rule::ForbiddenDecorations);
                     self.findings
                         .push(Finding { feature: Some(Features::WORKGROUP_EXPLICIT_LAYOUT), ..finding });
                 }
-                self.explicit(class, block, name);
+                self.explicit(class, block);
             }
             _ if is_buffer(class) && holds_blocks(cx, ty) => {
                 if class != StorageClass::PhysicalStorageBuffer && has_array_stride(cx, ty) {
                     report(Rule::DescriptorArrayStride);
                 }
-                self.explicit(class, block, name);
+                self.explicit(class, block);
             }
             _ if is_buffer(class) && global.is_some() => report(Rule::Missing(Decoration::Block)),
             // A pointer to a matrix takes its layout from the struct that it points into.
-            _ if is_buffer(class) && matrix_within(cx, ty).is_none() => self.explicit(class, ty, name),
+            _ if is_buffer(class) && matrix_within(cx, ty).is_none() => self.explicit(class, ty),
             // A descriptor heap, which only untyped chains reach, is laid out.
             StorageClass::UniformConstant if global.is_none() => {}
             _ if forbids_layout(class, module) && cx[ty].holds(Traits::LAID_OUT) => {
@@ -109,18 +110,18 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks a type, then learns which feature mends each fault by checking again with it.
-    fn explicit(&mut self, class: StorageClass, ty: Type, name: &str) {
+    fn explicit(&mut self, class: StorageClass, ty: Type) {
         let standard = Standard::new(self.cx, ty, class, self.features);
         let known = self.walks.iter().position(|walk| walk.standard == standard);
         let position = known.unwrap_or_else(|| {
             self.walks.push(Walk::new(self.cx, standard, self.names));
             self.walks.len() - 1
         });
-        let mut faults = self.walks[position].run(class, ty, name);
+        let mut faults = self.walks[position].run(class, ty);
         for feature in Standard::relaxations(class) {
             let relaxed = Standard::new(self.cx, ty, class, self.features | feature);
             if relaxed != standard && faults.iter().any(|(_, finding)| finding.feature.is_none()) {
-                let remaining = Walk::new(self.cx, relaxed, self.names).run(class, ty, name);
+                let remaining = Walk::new(self.cx, relaxed, self.names).run(class, ty);
                 let remaining: FxHashSet<_> = remaining.into_iter().map(|(subject, _)| subject).collect();
                 for (_, finding) in faults.iter_mut().filter(|(subject, _)| !remaining.contains(subject)) {
                     finding.feature.get_or_insert(feature);

@@ -1,8 +1,12 @@
 //! The memory that a module declares, and the names that it gives to its parts.
 
+use std::cell::OnceCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_ir::spirv::StorageClass;
-use spirel_ir::{Context, Global, Module, Operand, Str, Type, TypeKind, View};
+use spirel_ir::{Context, Global, Module, Name, Operand, Str, Type, TypeKind, View};
+
+use crate::describe;
 
 /// A type that a module keeps in some storage class.
 #[derive(Clone, Copy, Debug)]
@@ -44,24 +48,38 @@ pub(crate) fn is_buffer(class: StorageClass) -> bool {
     matches!(class, Uniform | StorageBuffer | PushConstant | PhysicalStorageBuffer | ShaderRecordBufferKHR)
 }
 
-/// The names of a module's types, members and variables, for looking up.
+/// The names of a module's types, members and variables, indexed when the first is asked for.
 #[derive(Debug, Default)]
-pub(crate) struct Names(FxHashMap<(Operand, Option<u32>), Str>);
+pub(crate) struct Names<'m> {
+    list: &'m [Name],
+    index: OnceCell<FxHashMap<(Operand, Option<u32>), Str>>,
+}
 
-impl Names {
-    pub(crate) fn of(cx: &Context, module: &Module) -> Self {
-        let given = module.names.iter().rev().filter(|name| !cx[name.name].is_empty());
-        Self(given.map(|name| ((name.target, name.member), name.name)).collect())
+impl<'m> Names<'m> {
+    pub(crate) fn of(module: &'m Module) -> Self {
+        Self { list: &module.names, index: OnceCell::new() }
     }
 
     pub(crate) fn item(&self, cx: &Context, item: impl Into<Operand>) -> Option<String> {
-        self.0.get(&(item.into(), None)).map(|&name| cx.text(name).into())
+        self.get(cx, item.into(), None)
     }
 
     /// The name of a member, or else its position.
     pub(crate) fn member(&self, cx: &Context, ty: Type, member: u32) -> String {
-        self.0
-            .get(&(ty.into(), Some(member)))
-            .map_or_else(|| member.to_string(), |&name| cx.text(name).into())
+        self.get(cx, ty.into(), Some(member)).unwrap_or_else(|| member.to_string())
+    }
+
+    /// The name of the variable or of its struct, or else its type.
+    pub(crate) fn memory(&self, cx: &Context, Memory { ty, global, .. }: Memory) -> String {
+        let name =
+            global.and_then(|global| self.item(cx, global)).or_else(|| self.item(cx, cx.innermost(ty)));
+        name.unwrap_or_else(|| describe(cx, ty))
+    }
+
+    fn get(&self, cx: &Context, target: Operand, member: Option<u32>) -> Option<String> {
+        let given = self.list.iter().rev().filter(|name| !cx[name.name].is_empty());
+        let index =
+            self.index.get_or_init(|| given.map(|name| ((name.target, name.member), name.name)).collect());
+        index.get(&(target, member)).map(|&name| cx.text(name).into())
     }
 }

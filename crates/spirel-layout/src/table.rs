@@ -56,7 +56,7 @@ pub fn tables(
     let settings =
         LayoutSettings { rules: rules.unwrap_or(LayoutRules::Scalar), ..LayoutSettings::default() };
     let layouts = if rules.is_some() { Layouts::by_rules(cx, settings) } else { Layouts::new(cx, settings) };
-    let names = Names::of(cx, module);
+    let names = Names::of(module);
     let mut lister = Lister { cx, layouts, names, positions: FxHashMap::default(), tables: Vec::new() };
     for memory in memories(cx, module) {
         let block = cx.innermost(memory.ty);
@@ -73,7 +73,7 @@ pub fn tables(
 struct Lister<'cx> {
     cx: &'cx Context,
     layouts: Layouts<'cx>,
-    names: Names,
+    names: Names<'cx>,
     positions: FxHashMap<Type, usize>,
     tables: Vec<StructTable>,
 }

@@ -1,14 +1,15 @@
 //! How the cost of emitting types grows with their number.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use cpu_time::ThreadTime;
 use spirel::front::{Member, Program};
 use spirel::ir::spirv::StorageClass;
 use spirel::ir::{Attrs, Decl, Version};
 use spirel::{Context, Target, spv};
 
-const RUNS: usize = 15;
+const RUNS: usize = 7;
 const WORST_RATIO: f64 = 15.0;
 
 pub(super) fn measure() -> Result<()> {
@@ -22,9 +23,9 @@ pub(super) fn measure() -> Result<()> {
     Ok(())
 }
 
-/// The time to describe records of different shapes, lay them out, check them and write the binary.
+/// The CPU time to describe records of different shapes, lay them out, check them and write the binary.
 fn emit(count: u32) -> Result<Duration> {
-    let (start, cx) = (Instant::now(), &Context::new());
+    let (start, cx) = (ThreadTime::now(), &Context::new());
     let mut program = Program::new(cx, Version(1, 5), &Target::default());
     let float3 = cx.vector(cx.float_type(32), 3);
     for length in 1..=count {

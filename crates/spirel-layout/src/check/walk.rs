@@ -46,30 +46,31 @@ struct Taken {
 pub(super) struct Walk<'a> {
     pub(super) standard: Standard,
     cx: &'a Context,
-    names: &'a Names,
+    names: &'a Names<'a>,
     layouts: Layouts<'a>,
     footprints: SparseTable<Layout, Footprint>,
-    visited: FxHashSet<(Layout, u64)>,
+    /// For each layout, a bit for each offset in a line.
+    visited: SparseTable<Layout, u16>,
     reported: FxHashSet<Subject>,
     path: Vec<Step>,
     faults: Vec<(Subject, String, Rule, Option<u32>)>,
 }
 
 impl<'a> Walk<'a> {
-    pub(super) fn new(cx: &'a Context, standard: Standard, names: &'a Names) -> Self {
+    pub(super) fn new(cx: &'a Context, standard: Standard, names: &'a Names<'a>) -> Self {
         let layouts = Layouts::new(cx, LayoutSettings { rules: standard.rules, ..LayoutSettings::default() });
         let (footprints, visited, reported, path, faults) = Default::default();
         Self { standard, cx, names, layouts, footprints, visited, reported, path, faults }
     }
 
-    /// The faults of a type that no earlier run has met.
-    pub(super) fn run(&mut self, class: StorageClass, ty: Type, name: &str) -> Vec<(Subject, Finding)> {
+    /// The faults of a type that no earlier run has met, with paths that start inside it.
+    pub(super) fn run(&mut self, class: StorageClass, ty: Type) -> Vec<(Subject, Finding)> {
         match self.layouts.of(ty, None) {
             Ok(layout) => self.visit(layout, 0),
             Err(error) => self.report_other(Rule::NoLayout(error)),
         }
         let finding = |(subject, path, rule, nearest)| {
-            (subject, Finding { nearest, ..Finding::new(class, format!("{name}{path}"), rule) })
+            (subject, Finding { nearest, ..Finding::new(class, path, rule) })
         };
         self.faults.drain(..).map(finding).collect()
     }
@@ -80,7 +81,7 @@ impl<'a> Walk<'a> {
         let data = self.layouts[layout];
         match (self.cx.kind(data.ty), data.shape) {
             (TypeKind::Struct { .. } | TypeKind::Array { .. } | TypeKind::RuntimeArray { .. }, _)
-                if !self.visited.insert((layout, in_block % u64::from(LINE))) => {}
+                if !self.is_first_visit(layout, in_block) => {}
             (TypeKind::Struct { .. }, _) => self.members(layout, in_block),
             (
                 TypeKind::Array { .. } | TypeKind::RuntimeArray { .. },
@@ -96,6 +97,12 @@ impl<'a> Walk<'a> {
             _ if self.cx[data.ty].holds(UNSTORABLE) => self.report_other(Rule::NotStorable),
             _ => {}
         }
+    }
+
+    fn is_first_visit(&mut self, layout: Layout, in_block: u64) -> bool {
+        let (known, bit) = (self.visited.get(layout).unwrap_or(0), 1 << (in_block % u64::from(LINE)));
+        self.visited.insert(layout, known | bit);
+        known & bit == 0
     }
 
     fn members(&mut self, layout: Layout, in_block: u64) {
