@@ -29,8 +29,19 @@ impl Checker<'_> {
             View::Store { ptr, value, memory } => (ptr, self.type_of(value)?, memory),
             _ => return Err(MISSHAPEN.into()),
         };
-        starts_with_mask(memory)?;
+        self.memory_operands(memory)?;
         self.through(ptr, ty)
+    }
+
+    /// Masks with their parameters. Those that are ids are scopes, or alias lists, which have no type.
+    #[inline]
+    fn memory_operands(&mut self, memory: &[Operand]) -> Check {
+        ensure!(matches!(memory, [] | [Operand::Literal(_), ..]), "{MISSHAPEN}");
+        let module = self.module;
+        let values = memory.iter().filter_map(|operand| operand.value());
+        let mut scopes =
+            values.filter(|value| value.global().is_none_or(|global| module[global].ty.is_some()));
+        scopes.try_for_each(|scope| self.expect_integer("a scope", scope))
     }
 
     pub(crate) fn copy(&mut self, operation: Operation<'_>) -> Check {
@@ -43,7 +54,7 @@ impl Checker<'_> {
             View::CopyBytes { to, from, size, memory } => {
                 self.pointee(to)?;
                 self.pointee(from)?;
-                starts_with_mask(memory)?;
+                self.memory_operands(memory)?;
                 self.expect_integer("the size", size)
             }
             _ => Err(MISSHAPEN.into()),
@@ -51,7 +62,7 @@ impl Checker<'_> {
     }
 
     fn typed_copy(&mut self, to: Type, from: Type, memory: &[Operand]) -> Check {
-        starts_with_mask(memory)?;
+        self.memory_operands(memory)?;
         self.value_type(to)?;
         self.value_type(from)?;
         self.expect_twins(to, from)
@@ -167,10 +178,4 @@ impl Checker<'_> {
     fn expect_qptrs(&mut self, pointers: &[Value]) -> Check {
         pointers.iter().try_for_each(|&ptr| self.expect("the pointer", ptr, Type::QPTR))
     }
-}
-
-#[inline]
-fn starts_with_mask(memory: &[Operand]) -> Check {
-    ensure!(matches!(memory, [] | [Operand::Literal(_), ..]), "{MISSHAPEN}");
-    Ok(())
 }

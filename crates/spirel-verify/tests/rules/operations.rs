@@ -58,6 +58,7 @@ fn memory() {
     each_is_refused(&[
         ("%0: u32 = Load %n", "used as a pointer"),
         ("%0: f32 = Load %word", "has type f32"),
+        ("Store %word, %n, MakePointerAvailable, %pair", "a scope must be"),
         ("Store %word, %x", "has type f32"),
         ("CopyMemory %word, %pair", "a part of the copy"),
         ("CopyMemorySized %word, %pair, %x", "the size"),
