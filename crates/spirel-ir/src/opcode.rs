@@ -79,6 +79,13 @@ impl Opcode {
             || matches!(op, Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT)
     }
 
+    /// Whether this is arithmetic, a comparison or a bit operation, none of which takes or gives a
+    /// pointer. Nearly half of all instructions are, so scans for pointers ask this first.
+    #[inline]
+    pub fn is_arithmetic(self) -> bool {
+        (Op::SNegate as u32..=Op::FwidthCoarse as u32).contains(&self.code()) && self != Op::Select
+    }
+
     #[inline]
     pub(crate) fn code(self) -> u32 {
         self.spv().map_or(u32::MAX, |op| op as u32)

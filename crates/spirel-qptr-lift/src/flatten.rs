@@ -39,6 +39,7 @@ pub(crate) fn flatten<'cx>(
 ) -> Result<Vec<Func>, Diagnostics> {
     refuse_exchanges(cx, module, &survey)?;
     normalize::normalize(cx, module, layouts, &survey)?;
+    drop(survey);
     let open = specialize::specialize(cx, module, &Survey::of(cx, module, Reach::Short)?);
     let survey = Survey::of(cx, module, Reach::Short)?;
     let provenance = Provenance::of(cx, module, layouts, &survey)?;

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 use spirel_ir::spirv::StorageClass;
 use spirel_ir::{
-    Attrs, CallGraph, ConstKind, Context, Diagnostic, Diagnostics, Func, Global, Handle, Inst, Module, Op,
-    Opcode, SideTable, Site, Table, Traits, Type, Value, ValueKind, Values, Variable, View,
+    Attrs, Bound, CallGraph, ConstKind, Context, Diagnostic, Diagnostics, Func, Global, Handle, Inst, Module,
+    Op, Opcode, SideTable, Site, Table, Traits, Type, Value, ValueKind, Values, Variable, View,
 };
 
 use crate::index::Scope;
@@ -19,7 +19,15 @@ pub(crate) enum Reach {
     Unlimited,
 }
 
-const SHORT_REACH: usize = 12;
+impl Reach {
+    /// Indices that stay in their arrays are worth more, since each can match one level of a type.
+    fn is_exceeded_by(self, place: &Place) -> bool {
+        const MAX_TERMS: usize = 12;
+        const MAX_STEPS: usize = 2;
+        let steps = || place.terms.iter().filter(|term| term.bound == Bound::None).count();
+        self == Self::Short && (place.terms.len() > MAX_TERMS || steps() > MAX_STEPS)
+    }
+}
 
 pub(crate) struct Survey {
     pub(crate) calls: CallGraph,
@@ -229,10 +237,7 @@ impl Survey {
         self.bodies[func].is_indirect |=
             scope.function.args(inst).any(|it| it.constant().is_some() && is_address(scope.cx, it));
         let place = self.extended_place(scope, func, inst);
-        if self.reach == Reach::Short
-            && place.terms.len() > SHORT_REACH
-            && scope.function[inst].op == Opcode::QIndex
-        {
+        if scope.function[inst].op == Opcode::QIndex && self.reach.is_exceeded_by(&place) {
             self.escape(scope, func, base);
             return self.result(scope, func, inst);
         }

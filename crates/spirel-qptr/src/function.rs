@@ -97,6 +97,9 @@ impl Body<'_, '_, '_> {
 
     #[inline]
     fn instruction(&mut self, b: &mut Builder<'_>, inst: Inst) -> Result<(), Diagnostic> {
+        if b.function()[inst].op.is_arithmetic() {
+            return Ok(());
+        }
         let (mut takes_pointer, mut takes_constant) = (false, false);
         for value in b.function().args(inst) {
             takes_pointer |= self.pointer(value).is_some();

@@ -119,8 +119,8 @@ impl Storage<'_, '_> {
             b.function_mut().rewrite(inst, op, &operands);
             return Ok(());
         }
-        self.is_changed = true;
         if typed.is_none() {
+            self.is_changed = true;
             check_divisible(self.layouts, layout)?;
         }
         match (stored, typed) {
