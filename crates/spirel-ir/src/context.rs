@@ -83,8 +83,14 @@ bitflags::bitflags! {
         const MATRIX = 1 << 7;
         /// A reference to a global or a function, which ties it to one module.
         const MODULE_ITEM = 1 << 8;
-/// A float.
-const FLOAT = 1 << 9;
+        /// A float.
+        const FLOAT = 1 << 9;
+        /// An 8-bit integer.
+        const INT8 = 1 << 10;
+        /// A 16-bit integer.
+        const INT16 = 1 << 11;
+        /// A 16-bit IEEE float.
+        const FLOAT16 = 1 << 12;
     }
 }
 
@@ -246,6 +252,9 @@ fn traits_of(op: Opcode, operands: &[Operand], held: Traits) -> Traits {
             _ => held & Traits::MODULE_ITEM | Traits::LOGICAL_POINTER,
         },
         Op::TypeBool => Traits::BOOL,
+        Op::TypeInt if matches!(operands, [Operand::Literal(8), ..]) => Traits::INT8,
+        Op::TypeInt if matches!(operands, [Operand::Literal(16), ..]) => Traits::INT16,
+        Op::TypeFloat if matches!(operands, [Operand::Literal(16)]) => Traits::FLOAT | Traits::FLOAT16,
         Op::TypeFloat => Traits::FLOAT,
         Op::TypeMatrix => held | Traits::MATRIX,
         Op::TypeRuntimeArray => held | Traits::UNSIZED,

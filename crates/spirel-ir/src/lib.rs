@@ -63,7 +63,7 @@ pub use module::{
     Decl, EntryPoint, ExecutionMode, Func, Global, GlobalData, Module, Name, Source, Variable, Version,
 };
 pub use nesting::Enclosure;
-pub use opcode::Opcode;
+pub use opcode::{Opcode, signed_steps};
 pub use operand::{ExtSet, Operand, Operands, Value, ValueKind, Values};
 pub use spirv::{self, Op};
 pub use storage::NarrowStorage;

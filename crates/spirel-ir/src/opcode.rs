@@ -115,3 +115,14 @@ impl fmt::Display for Opcode {
         }
     }
 }
+
+/// An offset as operands of `qptr.offset`, which are signed: 2 GiB or more takes several.
+#[inline]
+pub fn signed_steps(bytes: i64) -> impl Iterator<Item = i32> {
+    let mut rest = bytes % (1 << 32);
+    std::iter::from_fn(move || {
+        let step = rest.clamp(i32::MIN.into(), i32::MAX.into());
+        rest -= step;
+        (step != 0).then_some(step as i32)
+    })
+}

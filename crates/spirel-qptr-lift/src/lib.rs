@@ -14,6 +14,7 @@ mod explain;
 mod flatten;
 mod index;
 mod initialize;
+mod narrow;
 mod object;
 mod parts;
 mod place;

@@ -1,6 +1,6 @@
 //! Objects: the variables that pointers point into, and what their storage classes allow.
 
-use spirel_ir::spirv::{Decoration, StorageClass};
+use spirel_ir::spirv::{Capability, Decoration, ExecutionModel, StorageClass};
 use spirel_ir::{
     Attr, Attrs, Const, Context, Diagnostic, Func, Global, GlobalData, Inst, Module, Op, Operand, Site, Type,
     TypeKind, Value, Variable, handle,
@@ -31,6 +31,8 @@ pub(crate) struct ObjectData {
     pub(crate) is_written: bool,
     /// Whether a pointer may get into it, by a store or a copy.
     pub(crate) may_hold_pointers: bool,
+    /// The stage of an entry point that lists it. Of several, any intersection stage.
+    pub(crate) stage: Option<ExecutionModel>,
 }
 
 impl Owner {
@@ -91,9 +93,24 @@ impl ObjectData {
         use StorageClass::{Input, PushConstant, ShaderRecordBufferKHR, Uniform, UniformConstant};
         match self.class() {
             Input | PushConstant | UniformConstant | ShaderRecordBufferKHR => true,
+            StorageClass::HitAttributeKHR => {
+                matches!(self.stage, Some(ExecutionModel::AnyHitKHR | ExecutionModel::ClosestHitKHR))
+            }
             Uniform => !cx.has_attr(cx[self.contents(cx)].attrs, Decoration::BufferBlock),
             _ => false,
         }
+    }
+
+    /// Whether its stage forbids loads. A load that may reach it never does when run.
+    pub(crate) fn is_write_only(&self) -> bool {
+        self.class() == StorageClass::Output && self.stage == Some(ExecutionModel::MeshEXT)
+    }
+
+    /// Whether it is an explicitly laid-out `Workgroup` block. All of those share their bytes.
+    pub(crate) fn is_workgroup_block(&self, cx: &Context, module: &Module) -> bool {
+        self.class() == StorageClass::Workgroup
+            && cx.has_attr(cx[self.variable.pointee].attrs, Decoration::Block)
+            && module.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR)
     }
 
     /// Whether it is a storage buffer, which may be larger than its type says.
@@ -142,25 +159,28 @@ impl ObjectData {
     }
 }
 
-/// How many cells of `width` bytes hold a layout, and at least one. None for a runtime array.
+/// The decorations of a variable whose initializer has become a store.
+pub(crate) fn writable(cx: &Context, attrs: Attrs) -> Attrs {
+    cx.filter_attrs(attrs, |attr| attr.decoration != Decoration::NonWritable)
+}
+
+/// How many cells of `width` bytes hold a layout from `start` on, and at least one. None for a runtime array.
 pub(crate) fn cell_count(
     layouts: &Layouts<'_>,
     whole: Layout,
+    start: u32,
     width: u32,
 ) -> Result<Option<Const>, Diagnostic> {
     let cx = layouts.cx();
     if layouts[whole].nominal {
-        let fault = Diagnostic::new(
-            "a variable is accessed by its bytes, but its offsets depend on a specialization constant",
-        );
-        return Err(fault.with_note("an array of specialized length must be outermost or last"));
+        return Err(nominal_offsets("a variable is accessed by its bytes"));
     }
     if !layouts[whole].is_unsized {
-        return Ok(Some(cx.u32(layouts[whole].size.div_ceil(width).max(1))));
+        return Ok(Some(cx.u32((layouts[whole].size - start).div_ceil(width).max(1))));
     }
-    let (mut tail, mut start) = (whole, 0);
+    let (mut tail, mut before) = (whole, 0);
     while let Some(last) = layouts.fields_by_offset(tail).last() {
-        (tail, start) = (last.layout, last.offset.wrapping_add(start));
+        (tail, before) = (last.layout, last.offset.wrapping_add(before));
     }
     let Shape::Sequence { stride, count: Count::Specialized(length), .. } = layouts[tail].shape else {
         return Ok(None);
@@ -174,21 +194,31 @@ pub(crate) fn cell_count(
         let operands = [Operand::Literal(op as u32), left.into(), cx.u32(right).into()];
         cx.intern_const(Op::SpecConstantOp, cx.u32_type(), &operands, Attrs::NONE, 0)
     };
-    let steps = [(Op::IMul, stride), (Op::IAdd, start.wrapping_add(width - 1)), (Op::UDiv, width)];
+    let steps = [
+        (Op::IMul, stride),
+        (Op::IAdd, before.wrapping_sub(start).wrapping_add(width - 1)),
+        (Op::UDiv, width),
+    ];
     Ok(Some(steps.into_iter().fold(length, apply)))
 }
 
-/// A block with one member, an array of `count` elements, `stride` bytes apart.
+/// The refusal of something that needs real offsets, in a variable that has only nominal ones.
+pub(crate) fn nominal_offsets(what: &str) -> Diagnostic {
+    Diagnostic::new(format!("{what}, but its offsets depend on a specialization constant"))
+        .with_note("an array of specialized length must be outermost or last")
+}
+
+/// A block with one member: from byte `start`, an array of `count` elements, `stride` bytes apart.
 pub(crate) fn block_of(
     cx: &Context,
     element: Type,
-    stride: u32,
+    [start, stride]: [u32; 2],
     count: Option<Const>,
-    attrs: Vec<Attr>,
+    attrs: impl IntoIterator<Item = Attr>,
 ) -> Type {
     let array = cx.array(element, count, cx.attrs([Attr::number(Decoration::ArrayStride, stride)]));
     cx.struct_type(
         [array],
-        cx.attrs(attrs.into_iter().chain([Attr::number(Decoration::Offset, 0).on_member(0)])),
+        cx.attrs(attrs.into_iter().chain([Attr::number(Decoration::Offset, start).on_member(0)])),
     )
 }

@@ -56,12 +56,12 @@ impl Term {
 }
 
 /// `constant + Σ terms / unit`, as a 32-bit integer. The unit divides every stride.
-pub(crate) fn sum(
-    b: &mut Builder<'_>,
-    terms: impl IntoIterator<Item = Term>,
-    unit: u32,
-    constant: i64,
-) -> Value {
+pub(crate) fn sum(b: &mut Builder<'_>, terms: &[Term], unit: u32, constant: i64) -> Value {
+    // A count of bytes may be a step back or an offset past 2 GiB. Only the sum has a known sign.
+    if unit > 1 && terms.iter().any(|term| term.stride >> term.shift == 1) {
+        let bytes = sum(b, terms, 1, constant.wrapping_mul(unit.into()));
+        return b.div_by(bytes, unit);
+    }
     let mut total = b.u32(0);
     for term in terms {
         let part = term.in_units(b, unit);
@@ -130,6 +130,6 @@ impl Place {
 
     /// The offset in bytes.
     pub(crate) fn bytes(&self, b: &mut Builder<'_>) -> Value {
-        sum(b, self.terms.iter().copied(), 1, self.offset)
+        sum(b, &self.terms, 1, self.offset)
     }
 }

@@ -18,7 +18,7 @@ mod views;
 use rustc_hash::FxHashMap;
 use spirel_ir::{
     Builder, Context, Diagnostics, Faults, Func, Global, Inst, Module, Op, Opcode, SideTable, Site, Target,
-    Value,
+    Traits, Value,
 };
 use spirel_layout::{Layouts, Twins};
 
@@ -87,8 +87,10 @@ impl Storage<'_, '_> {
         self.chains.start(&module[func]);
         let mut has_debug_info = false;
         Builder::rewrite_function(self.cx, module, func, |b, inst| {
-            has_debug_info |= b.function().is_debug_info(inst);
-            if let Err(fault) = self.instruction(b, inst) {
+            if b.function().is_debug_info(inst) {
+                has_debug_info = true;
+                drop_if_about_constant_pointer(b, inst);
+            } else if let Err(fault) = self.instruction(b, inst) {
                 faults.report(Site::Inst(func, inst), fault);
             }
         });
@@ -132,5 +134,12 @@ impl Storage<'_, '_> {
             decisions.push(Decision { variable: data.owner.site(), class: data.class(), rung, cause });
         }
         decisions
+    }
+}
+
+/// Debug info cannot name a constant that holds a logical pointer, since Vulkan has none.
+fn drop_if_about_constant_pointer(b: &mut Builder<'_>, inst: Inst) {
+    if b.function().args(inst).filter_map(Value::constant).any(|it| b.cx[it].holds(Traits::QPTR)) {
+        b.remove(inst);
     }
 }

@@ -1,7 +1,7 @@
 //! One scan that finds the objects, where each pointer points, and whether all pointers are direct.
 
 use smallvec::SmallVec;
-use spirel_ir::spirv::StorageClass;
+use spirel_ir::spirv::{ExecutionModel, StorageClass};
 use spirel_ir::{
     Attrs, Bound, CallGraph, ConstKind, Context, Diagnostic, Diagnostics, Func, Global, Handle, Inst, Module,
     Op, Opcode, SideTable, Site, Table, Traits, Type, Value, ValueKind, Values, Variable, View,
@@ -32,7 +32,7 @@ impl Reach {
 pub(crate) struct Survey {
     pub(crate) calls: CallGraph,
     pub(crate) objects: Table<Object, ObjectData>,
-    /// The accesses that are not simply to a whole variable as its declared type.
+    /// The accesses other than loads and stores of a whole variable as its declared type.
     pub(crate) accesses: Vec<(Func, Inst)>,
     globals: SideTable<Global, Option<Object>>,
     bodies: SideTable<Func, Body>,
@@ -82,6 +82,7 @@ impl Survey {
             let add = |variable| survey.add_object(cx, Owner::Global(global), variable, module[global].attrs);
             survey.globals[global] = module[global].variable(cx).map(add);
         }
+        survey.note_stages(module);
         // Callers come first, because a parameter takes its type from its arguments.
         for func in order {
             survey.function(Scope { cx, module, function: &module[func] }, func);
@@ -119,7 +120,8 @@ impl Survey {
 
     /// Whether a pointer is a run of offsets from an anchor.
     pub(crate) fn is_derived_from_anchor(&self, func: Func, inst: Inst) -> bool {
-        matches!(self.bodies[func].slots.get(inst), Some(&Slot::Place(it)) if matches!(self.places[it as usize].root, Root::Anchor(_)))
+        let Some(&Slot::Place(position)) = self.bodies[func].slots.get(inst) else { return false };
+        matches!(self.places[position as usize].root, Root::Anchor(_))
     }
 
     /// Where an offset or an index points, even if it is an anchor.
@@ -160,7 +162,19 @@ impl Survey {
             escapes,
             is_written: false,
             may_hold_pointers: false,
+            stage: None,
         })
+    }
+
+    fn note_stages(&mut self, module: &Module) {
+        for entry in &module.entry_points {
+            for object in entry.interface.iter().filter_map(|&global| self.globals[global]) {
+                let stage = &mut self.objects[object].stage;
+                if *stage != Some(ExecutionModel::IntersectionKHR) {
+                    *stage = Some(entry.model);
+                }
+            }
+        }
     }
 
     fn slots(&mut self, module: &Module, func: Func) -> &mut SideTable<Inst, Slot> {
@@ -265,13 +279,14 @@ impl Survey {
             return;
         };
         let data = &mut self.objects[object];
-        data.is_written |= position == 0 && writes(scope.function[inst].op);
-        let (ty, is_copy) = (accessed_type(scope, inst), accessed_operands(scope.function[inst].op) == 2);
+        let op = scope.function[inst].op;
+        data.is_written = data.is_written || (position == 0 && writes(op) && !data.is_read_only(scope.cx));
+        let (ty, is_copy) = (accessed_type(scope, inst), accessed_operands(op) == 2);
         data.may_hold_pointers |= is_copy || ty.is_some_and(|ty| scope.cx[ty].holds(Traits::QPTR));
         self.bodies[func].has_copies |= is_copy;
         let is_whole = data.owner.value() == ptr
             && ty == Some(data.variable.pointee)
-            && scope.function[inst].op != Opcode::QTyped;
+            && matches!(op, Opcode::Spv(Op::Load | Op::Store));
         if !is_whole && self.accesses.last() != Some(&(func, inst)) {
             self.accesses.reserve(16usize.saturating_sub(self.accesses.len()));
             self.accesses.push((func, inst));

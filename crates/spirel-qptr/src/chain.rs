@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use spirel_ir::spirv::{Decoration, StorageClass};
-use spirel_ir::{Bound, Diagnostic, MatrixLayout, Type, TypeKind, Value};
+use spirel_ir::{Bound, Diagnostic, MatrixLayout, Type, TypeKind, Value, signed_steps};
 use spirel_layout::{Count, Layout, Shape};
 
 use crate::Lowering;
@@ -29,6 +29,17 @@ pub(crate) type Steps = SmallVec<[Step; 4]>;
 struct Path {
     steps: Steps,
     bytes: i32,
+}
+
+impl Path {
+    /// An offset is signed, so a sum of 2 GiB or more takes several steps.
+    #[inline]
+    fn add(&mut self, bytes: i32) {
+        self.bytes = self.bytes.checked_add(bytes).unwrap_or_else(|| {
+            self.steps.push(Step::Bytes(self.bytes));
+            bytes
+        });
+    }
 }
 
 impl Lowering<'_, '_> {
@@ -98,11 +109,14 @@ impl Lowering<'_, '_> {
         else {
             return None;
         };
-        let is_buffer =
-            matches!(class, StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::Generic);
+        // An array of blocks may also be a variable's plain data.
+        let is_bound = || {
+            let mut variables = self.global_types.values().iter().filter_map(|&ty| cx.pointer_parts(ty?));
+            variables.any(|(class, declared)| is_buffer(class) && declared == pointee)
+        };
         let is_block =
             [Decoration::Block, Decoration::BufferBlock].iter().any(|&it| cx.has_attr(cx[element].attrs, it));
-        (is_buffer && is_block).then_some(element)
+        (is_block && (is_buffer(class) || class == StorageClass::Generic && is_bound())).then_some(element)
     }
 
     #[inline]
@@ -114,7 +128,7 @@ impl Lowering<'_, '_> {
                     .as_uint(index)
                     .and_then(|member| self.layouts.fields(layout).get(member as usize));
                 let field = field.ok_or("the index into a struct is not the constant number of a member")?;
-                path.bytes = path.bytes.wrapping_add_unsigned(field.offset);
+                signed_steps(field.offset.into()).for_each(|bytes| path.add(bytes));
                 Ok(field.layout)
             }
             Shape::Sequence { element, stride, count } => {
@@ -147,9 +161,13 @@ impl Lowering<'_, '_> {
         let bytes =
             self.cx.as_int(index).filter(in_bounds).and_then(|number| number.checked_mul(stride.into()));
         match bytes.and_then(|bytes| i32::try_from(bytes).ok()) {
-            Some(bytes) => path.bytes = path.bytes.wrapping_add(bytes),
+            Some(bytes) => path.add(bytes),
             None if stride == 0 => {}
             None => path.steps.push(Step::Index { index, stride, bound }),
         }
     }
+}
+
+fn is_buffer(class: StorageClass) -> bool {
+    matches!(class, StorageClass::Uniform | StorageClass::StorageBuffer)
 }

@@ -22,7 +22,6 @@ pub(crate) struct Body<'a, 'l, 'cx> {
     pub(crate) pointers: SideTable<Inst, Option<Pointer>>,
     /// Casts stay until the end, because their uses need the types that they give.
     pub(crate) casts: Vec<(Inst, Value)>,
-
     pub(crate) has_matrices: bool,
 }
 
@@ -107,6 +106,9 @@ impl Body<'_, '_, '_> {
         }
         if takes_pointer || self.pointers[inst].is_some() {
             self.operation(b, inst)?;
+        }
+        if b.function()[inst].op == Op::CopyMemorySized {
+            self.copy_bytes(b, inst)?;
         }
         if takes_constant {
             b.function_mut()

@@ -8,6 +8,7 @@ mod chain;
 mod function;
 mod marks;
 mod operations;
+mod physical;
 mod types;
 
 use rustc_hash::FxHashMap;

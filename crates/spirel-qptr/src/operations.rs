@@ -49,10 +49,10 @@ impl Body<'_, '_, '_> {
         match op {
             Op::LifetimeStart | Op::LifetimeStop => b.remove(inst),
             Op::Undef => self.casts.push((inst, b.cx.undef(Type::QPTR).into())),
-            Op::PtrEqual | Op::PtrNotEqual | Op::CopyMemorySized => {
+            Op::PtrEqual | Op::PtrNotEqual => {
                 return b.function().args(inst).try_for_each(|value| self.require_lowered(b, value));
             }
-            Op::CompositeExtract | Op::ConvertPtrToU | Op::ConvertUToPtr => {}
+            Op::CompositeExtract | Op::ConvertPtrToU | Op::ConvertUToPtr | Op::CopyMemorySized => {}
             _ if Opcode::Spv(op).is_atomic() || b.function().is_debug_info(inst) => {}
             _ => return self.opaque_use(b, inst),
         }

@@ -23,7 +23,7 @@ impl Folder<'_> {
                 (self.b.type_of(base) == ty).then_some(base)
             }
             View::Offset { base, bytes } => match self.definition(base) {
-                View::Offset { base, bytes: first } => Some(self.offset(base, first.wrapping_add(bytes))),
+                View::Offset { base, bytes: first } => Some(self.offset(base, first.checked_add(bytes)?)),
                 // An access would then go directly through the matrix layout.
                 View::Matrix { .. } => None,
                 _ => (bytes == 0).then_some(base),
@@ -40,7 +40,8 @@ impl Folder<'_> {
                     Bound::InArray => false,
                     Bound::Below(count) => (0..count.into()).contains(&index),
                 };
-                is_plain.then(|| self.offset(base, (index as i32).wrapping_mul(stride as i32)))
+                let bytes = i32::try_from(index.checked_mul(stride.into())?).ok().filter(|_| is_plain)?;
+                Some(self.offset(base, bytes))
             }
             _ => None,
         }

@@ -48,6 +48,7 @@ impl Flattening<'_, '_> {
     }
 
     pub(super) fn pointer_to_integer(&mut self, b: &mut Builder<'_>, ty: Type, ptr: Value) -> Outcome<Value> {
+        self.require_real_offsets(&self.provenance.of_place(self.cx, b.func(), &self.place(b, ptr)))?;
         let [address, tag] = self.address_and_tag(b, ptr)?;
         let high = if self.pointer_size() == 8 { tag } else { b.u32(0) };
         match self.cx.int_width(ty) {
@@ -163,7 +164,7 @@ impl Flattening<'_, '_> {
     ) -> Outcome<Value> {
         let (cx, data) = (self.cx, &self.survey.objects[object]);
         let layout = self.layouts.of(data.contents(cx), None)?;
-        if let Some(words) = cell_count(self.layouts, layout, 4)?.filter(|_| !data.is_open_ended(cx)) {
+        if let Some(words) = cell_count(self.layouts, layout, 0, 4)?.filter(|_| !data.is_open_ended(cx)) {
             return Ok(b.binary_by(Op::IMul, words.into(), 4));
         }
         let (offset, stride) = match self

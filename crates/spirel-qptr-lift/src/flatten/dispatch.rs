@@ -1,10 +1,11 @@
 //! Accessing memory through an indirect pointer: a switch around the access alone, with a direct
 //! pointer in each arm.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use spirel_ir::spirv::{Capability, Decoration, StorageClass};
 use spirel_ir::{
     Attr, Attrs, Bound, Builder, Diagnostic, Inst, Op, Opcode, Operand, Operands, Traits, Type, Value, View,
+    signed_steps,
 };
 
 use super::congruence::Congruence;
@@ -12,6 +13,7 @@ use super::constraints::is_copy;
 use super::form::{Flat, divide_exactly};
 use super::origin::{MAX_TARGETS, Origin};
 use super::{Flattening, Outcome};
+use crate::narrow;
 use crate::object::Object;
 use crate::place::{Place, Root, Term};
 use crate::survey::{accessed_operands, writes};
@@ -141,7 +143,12 @@ impl Flattening<'_, '_> {
             let lacks_length = operation.op == Opcode::QArrayLength && !data.is_open_ended(self.cx);
             is_reached && !(is_stray_handle || lacks_length || is_written && is_read_only())
         };
-        listed.chain(wide).filter(is_possible).collect()
+        let mut candidates: Vec<_> = listed.chain(wide).filter(is_possible).collect();
+        let is_readable = |&(object, _): &(Object, Congruence)| !self.survey.objects[object].is_write_only();
+        if !is_written && candidates.iter().any(is_readable) {
+            candidates.retain(is_readable);
+        }
+        candidates
     }
 
     pub(super) fn dispatch(
@@ -157,9 +164,8 @@ impl Flattening<'_, '_> {
             return Ok(result.map(|_| inst.into()));
         };
         let candidates = self.candidates(&operation, pointer);
-        let undefined = result.map(|ty| self.cx.undef(ty).into());
         if candidates.is_empty() {
-            return Ok(undefined);
+            return Ok(result.map(|ty| narrow::undefined(b, ty)));
         }
         if candidates.len() > 1
             && result.is_some_and(|ty| {
@@ -179,14 +185,7 @@ impl Flattening<'_, '_> {
             selector = b.rem_by(selector, 1 << self.tag_bits());
         }
         let tags: Vec<u32> = candidates.iter().map(|&(object, _)| Self::tag_of(Some(object))).collect();
-        let mut outcome = Ok(());
-        let value = b.switch(selector, &tags, result, |b, arm| {
-            self.arm(b, &operation, pointer, rest, candidates[arm]).unwrap_or_else(|fault| {
-                outcome = Err(fault);
-                None
-            })
-        });
-        outcome.map(|()| value.or(undefined))
+        choose(b, selector, &tags, result, |b, arm| self.arm(b, &operation, pointer, rest, candidates[arm]))
     }
 
     fn arm(
@@ -215,12 +214,10 @@ impl Flattening<'_, '_> {
             self.dispatch(b, operation, rest)
         };
         let Some((count, element)) = arms.zip(place.element) else { return emit(b, &place) };
-        let (mut outcome, elements): (_, Vec<u32>) = (Ok(()), (0..count).collect());
-        let value = b.switch(element, &elements, operation.result(b.cx), |b, element| {
+        choose(b, element, &(0..count).collect::<Vec<_>>(), operation.result(b.cx), |b, element| {
             place.element = Some(b.u32(element as u32));
-            emit(b, &place).map_err(|fault| outcome = Err(fault)).ok()?
-        });
-        outcome.map(|()| value)
+            emit(b, &place)
+        })
     }
 
     /// Sets which of an array of buffers a place is in. Returns their number if each needs its own
@@ -266,6 +263,25 @@ impl Flattening<'_, '_> {
     }
 }
 
+/// A switch whose arms may fail, and whose result may have a type that is only for storage.
+fn choose(
+    b: &mut Builder<'_>,
+    selector: Value,
+    cases: &[u32],
+    result: Option<Type>,
+    mut arm: impl FnMut(&mut Builder<'_>, usize) -> Outcome<Option<Value>>,
+) -> Outcome<Option<Value>> {
+    if cases.len() == 1 {
+        return arm(b, 0);
+    }
+    let mut outcome = Ok(());
+    let value = b.switch(selector, cases, result.map(|ty| narrow::wide_type(b, ty)), |b, position| {
+        let value = arm(b, position).map_err(|fault| outcome = Err(fault)).ok()??;
+        Some(narrow::widen(b, value))
+    });
+    outcome.map(|()| result.zip(value).map(|(ty, value)| narrow::convert(b, ty, value)))
+}
+
 /// A pointer's place within one object, where its root is known to have the given offsets.
 fn within(b: &mut Builder<'_>, pointer: &Pointer, offsets: Congruence) -> Place {
     let (place, all) = (&pointer.place, pointer.root.form.offsets);
@@ -293,14 +309,7 @@ pub(super) fn emit_place(b: &mut Builder<'_>, variable: Value, place: &Place) ->
             if term.shift == 0 { term.bound } else { Bound::None },
         );
     }
-    // An offset of 2 GiB or more takes two steps, since each is signed.
-    let wrapped = place.offset % (1 << 32);
-    let halves: SmallVec<[i64; 2]> = if i32::try_from(wrapped).is_ok() {
-        smallvec![wrapped]
-    } else {
-        smallvec![wrapped / 2, wrapped - wrapped / 2]
-    };
-    ptr = halves.into_iter().fold(ptr, |ptr, bytes| b.offset(ptr, bytes as i32));
+    ptr = signed_steps(place.offset).fold(ptr, |ptr, bytes| b.offset(ptr, bytes));
     if place.attrs != Attrs::NONE {
         let marked = b.emit(Opcode::QOffset, Some(Type::QPTR), &[ptr.into(), Operand::Literal(0)]);
         b.function_mut()[marked].attrs = place.attrs;

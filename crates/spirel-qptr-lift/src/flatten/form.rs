@@ -146,7 +146,7 @@ impl Flattening<'_, '_> {
         if offsets.modulus == 0 || offsets.join(own) != offsets {
             return b.u32(0);
         }
-        sum(b, place.terms, offsets.modulus, (place.offset - offsets.residue) / i64::from(offsets.modulus))
+        sum(b, &place.terms, offsets.modulus, (place.offset - offsets.residue) / i64::from(offsets.modulus))
     }
 
     pub(super) fn bytes(&self, b: &mut Builder<'_>, place: &Place) -> Value {

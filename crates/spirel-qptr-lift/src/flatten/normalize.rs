@@ -6,13 +6,13 @@
 use rustc_hash::FxHashMap;
 use spirel_ir::{
     Builder, ConstKind, Context, Diagnostic, Diagnostics, Faults, Func, Inst, MemoryOperands, Module, Op,
-    Opcode, Operand, Operands, Site, Traits, Type, Value, View,
+    Opcode, Operand, Operands, Site, Traits, Type, Value, Variable, View,
 };
 use spirel_layout::{Layout, Layouts};
 
 use super::Outcome;
 use crate::initialize::{distinct_roots, store_at_start};
-use crate::object::Owner;
+use crate::object::{Owner, writable};
 use crate::parts::Parts;
 use crate::survey::{Survey, is_address};
 
@@ -60,10 +60,8 @@ fn store_initializers(cx: &Context, module: &mut Module, layouts: &mut Layouts<'
             continue;
         }
         initializers.push((data.owner, value));
-        let attrs =
-            cx.filter_attrs(data.attrs, |attr| attr.decoration != spirel_ir::spirv::Decoration::NonWritable);
-        data.owner
-            .redeclare(module, spirel_ir::Variable { initializer: None, ..data.variable }.untyped(attrs));
+        let variable = Variable { initializer: None, ..data.variable };
+        data.owner.redeclare(module, variable.untyped(writable(cx, data.attrs)));
     }
     store_at_start(cx, module, &initializers);
     initializers.iter().any(|(owner, _)| matches!(owner, Owner::Global(_)))
@@ -162,10 +160,9 @@ impl Splitter<'_, '_> {
             let (ptr, memory) =
                 (b.offset(self.ptr, offset as i32), self.memory.at_offset(offset).to_operands());
             let ptr = b.matrix_pointer(ptr, self.layouts[layout].matrix);
-            return Ok(match stored {
-                Some(value) => Some(b.store(ptr, value, &memory)).and(None),
-                None => Some(b.load(ty, ptr, &memory)),
-            });
+            let Some(value) = stored else { return Ok(Some(b.load(ty, ptr, &memory))) };
+            b.store(ptr, value, &memory);
+            return Ok(None);
         }
         let Parts::Each(parts) = Parts::split(self.layouts, layout, |count| count <= MAX_PARTS)? else {
             return Err(too_large());

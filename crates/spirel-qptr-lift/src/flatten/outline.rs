@@ -11,6 +11,7 @@ use super::dispatch::{Operation, Pointer};
 use super::form::Form;
 use super::origin::Origin;
 use super::{Flattening, Outcome};
+use crate::narrow;
 use crate::place::{Place, Root, Term};
 
 /// A copy between two pointers of many targets moves this many bytes at a time.
@@ -43,19 +44,22 @@ impl Flattening<'_, '_> {
         body: impl FnOnce(&mut Self, &mut Builder<'_>, &[Value]) -> Outcome<Option<Value>>,
     ) -> Outcome<Option<Value>> {
         let cx = self.cx;
+        let wide_args: SmallVec<[Value; 4]> = args.iter().map(|&arg| narrow::widen(b, arg)).collect();
         if !self.helpers.contains_key(&helper) {
-            let types: SmallVec<[Type; 4]> = args.iter().map(|&arg| b.type_of(arg)).collect();
-            let func =
-                b.module.add_func(Function::define(cx, result.unwrap_or_else(|| cx.void_type()), &types));
+            let [types, wide_types]: [SmallVec<[Type; 4]>; 2] =
+                [args, &wide_args].map(|args| args.iter().map(|&arg| b.type_of(arg)).collect());
+            let wide_result = result.map_or_else(|| cx.void_type(), |ty| narrow::wide_type(b, ty));
+            let func = b.module.add_func(Function::define(cx, wide_result, &wide_types));
             self.helpers.insert(helper.clone(), func);
             let b = &mut Builder::new(cx, b.module, func);
+            let params = b.function().params.clone().into_iter().zip(types);
             let params: SmallVec<[Value; 4]> =
-                b.function().params.iter().map(|&param| param.into()).collect();
-            let value = body(self, b, &params)?;
+                params.map(|(param, ty)| narrow::convert(b, ty, param.into())).collect();
+            let value = body(self, b, &params)?.map(|value| narrow::widen(b, value));
             b.ret(value);
         }
-        let value = b.call(self.helpers[&helper], args);
-        Ok(result.map(|_| value))
+        let value = b.call(self.helpers[&helper], &wide_args);
+        Ok(result.map(|ty| narrow::convert(b, ty, value)))
     }
 
     /// Does an operation through a wide pointer in a helper that all like it share.

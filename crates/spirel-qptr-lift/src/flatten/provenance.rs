@@ -39,6 +39,7 @@ struct Memory {
     contents: Contents,
     readers: Vec<usize>,
     is_wide: bool,
+    /// Whether its bytes can also be reached otherwise: by the host, a stage or another variable.
     is_external: bool,
 }
 
@@ -62,7 +63,7 @@ impl Provenance {
         let mut memories = vec![Memory::default(); survey.objects.len() + 2];
         for (object, data) in survey.objects.iter() {
             let memory = &mut memories[memory_of(object)];
-            memory.is_external = !data.is_internal();
+            memory.is_external = !data.is_internal() || data.is_workgroup_block(cx, module);
             if memory.is_external || data.variable.initializer.is_some() {
                 memory.contents.add_number(Span::EVERYTHING);
             }
@@ -274,7 +275,7 @@ impl Solver {
 
     fn write(&mut self, memory: usize, span: Span, pointer: Option<&Origin>) {
         let Memory { is_external, is_wide, .. } = self.known.memories[memory];
-        // Memory that the host sees has no room for tags, so only addresses survive there.
+        // External memory has no room for tags, so only addresses survive there.
         if let Some(origin) = pointer.filter(|_| is_external || memory == WIDE_STORES) {
             self.expose(origin);
         }

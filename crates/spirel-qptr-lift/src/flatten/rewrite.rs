@@ -9,8 +9,10 @@ use spirel_ir::{
 
 use super::congruence::Congruence;
 use super::form::{Flat, Form};
+use super::origin::Origin;
 use super::{Flattening, Outcome};
 use crate::index::Scope;
+use crate::object::nominal_offsets;
 use crate::place::Place;
 
 impl Flattening<'_, '_> {
@@ -19,11 +21,9 @@ impl Flattening<'_, '_> {
         self.root = Some(root);
         self.flats.refill(module[func].inst_count(), None);
         self.add_parameters(&mut Builder::new(cx, module, func));
-
         Builder::rewrite_function(cx, module, func, |b, inst| {
             self.instruction(b, inst)
                 .unwrap_or_else(|fault| self.faults.report(Site::Inst(func, inst), fault));
-
             if b.function()[b.block()].terminator == Some(inst) {
                 self.pass_arguments(b);
             }
@@ -36,7 +36,6 @@ impl Flattening<'_, '_> {
     /// Gives each parameter that is a pointer its integers.
     fn add_parameters(&mut self, b: &mut Builder<'_>) {
         let (func, word) = (b.func(), self.cx.u32_type());
-
         for param in std::mem::take(&mut b.function_mut().params) {
             if self.survey.is_anchor(func, param) {
                 self.flats[param] = Some(
@@ -73,7 +72,6 @@ impl Flattening<'_, '_> {
     /// Removes the anchors with all that was computed from them, and retypes composites.
     fn drop_pointers(&mut self, module: &mut Module, func: Func) {
         let (cx, function) = (self.cx, &mut module[func]);
-
         for inst in (0..function.inst_count()).map(Inst::new) {
             let source =
                 if let View::Typed { ptr } = function.view(inst) { ptr.inst().unwrap_or(inst) } else { inst };
@@ -137,9 +135,9 @@ impl Flattening<'_, '_> {
         let is_pointer = |value| b.type_of(value) == Type::QPTR;
         let value = match b.function().view(inst) {
             View::Binary { op: op @ (Op::PtrEqual | Op::PtrNotEqual), left, right } if is_pointer(left) => {
-                self.compare(b, op, [left, right])
+                self.compare(b, op, [left, right])?
             }
-            View::Diff { left, right, stride } => self.difference(b, inst, [left, right], stride),
+            View::Diff { left, right, stride } => self.difference(b, inst, [left, right], stride)?,
             View::Unary { op: Op::ConvertPtrToU, value } if is_pointer(value) => {
                 self.pointer_to_integer(b, b.type_of(inst.into()), value)?
             }
@@ -226,7 +224,7 @@ impl Flattening<'_, '_> {
         (places, left.join(right))
     }
 
-    fn compare(&self, b: &mut Builder<'_>, op: Op, pointers: [Value; 2]) -> Value {
+    fn compare(&mut self, b: &mut Builder<'_>, op: Op, pointers: [Value; 2]) -> Outcome<Value> {
         let (each, combine) =
             if op == Op::PtrEqual { (Op::IEqual, Op::LogicalAnd) } else { (Op::INotEqual, Op::LogicalOr) };
         let (places, offsets) = self.pair(b, pointers);
@@ -234,24 +232,32 @@ impl Flattening<'_, '_> {
         let by_tag = b.compare(each, tags[0], tags[1]);
         // Null has one offset unless it has been stepped, so then its tag says all.
         let [left, right] = places.each_ref().map(|place| self.provenance.of_place(self.cx, b.func(), place));
-        let is_null = |own: &super::origin::Origin, other: &super::origin::Origin| matches!(own.targets[..], [null @ (None, Congruence { modulus: 0, .. })] if other.targets.contains(&null));
+        let is_null = |own: &Origin, other: &Origin| match own.targets[..] {
+            [null @ (None, Congruence { modulus: 0, .. })] => other.targets.contains(&null),
+            _ => false,
+        };
         if is_null(&left, &right)
             || is_null(&right, &left)
             || self.cx.as_bool(by_tag) == Some(op != Op::PtrEqual)
         {
-            return by_tag;
+            return Ok(by_tag);
         }
+        self.require_real_offsets(&left)?;
         let steps = places.each_ref().map(|place| self.steps(b, place, offsets));
         let by_offset = b.compare(each, steps[0], steps[1]);
-        if by_tag.constant().is_some() {
-            by_offset
-        } else {
-            b.op(combine, self.cx.bool_type(), &[by_tag, by_offset])
-        }
+        let is_same_object = by_tag.constant().is_some();
+        Ok(if is_same_object { by_offset } else { b.op(combine, self.cx.bool_type(), &[by_tag, by_offset]) })
     }
 
-    fn difference(&self, b: &mut Builder<'_>, inst: Inst, pointers: [Value; 2], stride: u32) -> Value {
+    fn difference(
+        &mut self,
+        b: &mut Builder<'_>,
+        inst: Inst,
+        pointers: [Value; 2],
+        stride: u32,
+    ) -> Outcome<Value> {
         let (places, offsets) = self.pair(b, pointers);
+        self.require_real_offsets(&self.provenance.of_place(self.cx, b.func(), &places[0]))?;
         let (ty, unit) = (b.type_of(inst.into()), gcd(offsets.modulus, stride).max(1));
         let mut steps =
             places.each_ref().map(|place| self.steps(b, place, Congruence::new(offsets.residue, unit)));
@@ -261,7 +267,22 @@ impl Flattening<'_, '_> {
         }
         let distance = b.binary(Op::ISub, steps[0], steps[1]);
         let strides = b.binary_by(Op::SDiv, distance, (stride / unit).max(1).into());
-        b.sign_extend(ty, strides)
+        Ok(b.sign_extend(ty, strides))
+    }
+
+    /// Refuses to let the program see offsets that stand on a made-up length.
+    pub(super) fn require_real_offsets(&mut self, origin: &Origin) -> Outcome {
+        for object in origin.objects() {
+            let contents = self.survey.objects[object].contents(self.cx);
+            if !self.cx[contents].holds(Traits::SPECIALIZED) || self.cx[contents].holds(Traits::OPAQUE) {
+                continue;
+            }
+            let layout = self.layouts.of(contents, None)?;
+            if self.layouts[layout].nominal {
+                return Err(nominal_offsets("pointers into a variable are compared or converted"));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::cell::OnceCell;
 
-use rustc_hash::FxHashMap;
-use spirel_ir::spirv::StorageClass;
-use spirel_ir::{Attrs, Builder, Global, Module, Substitute, Traits, Type, Value, Variable};
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirel_ir::spirv::{Decoration, StorageClass};
+use spirel_ir::{Attr, Attrs, Builder, Global, Module, Substitute, Traits, Type, TypeKind, Value, Variable};
 
 use super::{Flattening, Outcome};
 use crate::initialize::store_at_start;
-use crate::object::{Object, ObjectData, Owner, cell_count};
+use crate::object::{Object, ObjectData, Owner, block_of, cell_count, writable};
 
 #[derive(Default)]
 pub(super) struct Variables {
@@ -53,25 +53,23 @@ impl Flattening<'_, '_> {
     /// An array of words as large as a type.
     pub(super) fn words_type(&mut self, ty: Type) -> Outcome<Type> {
         let layout = self.layouts.of(ty, None)?;
-        let count =
-            cell_count(self.layouts, layout, 4)?.ok_or("a variable that holds pointers has no fixed size")?;
+        let count = cell_count(self.layouts, layout, 0, 4)?
+            .ok_or("a variable that holds pointers has no fixed size")?;
         Ok(self.cx.array(self.cx.u32_type(), Some(count), Attrs::NONE))
     }
 
     pub(super) fn settle_variables(&mut self, module: &mut Module) {
-        let (cx, mut initializers, mut moved) = (self.cx, Vec::new(), rustc_hash::FxHashSet::default());
+        let (cx, mut initializers, mut moved) = (self.cx, Vec::new(), FxHashSet::default());
         for (object, data) in
             self.survey.objects.iter().filter(|(_, data)| !matches!(data.owner, Owner::Parameter(..)))
         {
-            let variable = self.without_pointers(data).unwrap_or_else(|fault| {
+            let variable = self.without_pointers(module, data).unwrap_or_else(|fault| {
                 self.faults.report(data.owner.site(), fault);
                 data.variable
             });
             match (self.variables.moved.get(&object), data.owner) {
                 (Some(&global), Owner::Local(func, inst)) => {
-                    let attrs = cx.filter_attrs(data.attrs, |attr| {
-                        attr.decoration != spirel_ir::spirv::Decoration::NonWritable
-                    });
+                    let attrs = writable(cx, data.attrs);
                     module[global] =
                         Variable::new(cx, StorageClass::Private, variable.pointee).untyped(attrs);
                     initializers.extend(variable.initializer.map(|value| (data.owner, value)));
@@ -101,11 +99,16 @@ impl Flattening<'_, '_> {
     }
 
     /// A variable that is declared to hold pointers holds words instead.
-    fn without_pointers(&mut self, data: &ObjectData) -> Outcome<Variable> {
+    fn without_pointers(&mut self, module: &Module, data: &ObjectData) -> Outcome<Variable> {
         if !self.cx[data.variable.pointee].holds(Traits::QPTR) {
             return Ok(data.variable);
         }
-        let words = self.words_type(data.variable.pointee)?;
+        let mut words = self.words_type(data.variable.pointee)?;
+        if let TypeKind::Array { element, length } = self.cx.kind(words)
+            && data.is_workgroup_block(self.cx, module)
+        {
+            words = block_of(self.cx, element, [0, 4], Some(length), [Attr::flag(Decoration::Block)]);
+        }
         let initializer = data.variable.initializer.map(|_| self.cx.null(words).into());
         Ok(Variable { initializer, ..Variable::new(self.cx, data.class(), words) })
     }

@@ -14,7 +14,7 @@ use super::{Outcome, Storage};
 use crate::object::Object;
 use crate::parts::{Parts, Repeat, align_at, check_divisible, is_empty};
 use crate::place::Place;
-use crate::{Cause, Rung};
+use crate::{Cause, Rung, narrow};
 
 /// Where an access or a part of one goes, and what it promises.
 #[derive(Clone)]
@@ -66,7 +66,10 @@ impl Storage<'_, '_> {
         if self.is_lowered(b, ptr) {
             self.is_changed = true;
             match b.function()[inst].ty {
-                Some(ty) => b.replace(inst, self.cx.undef(ty).into()),
+                Some(ty) => {
+                    let value = narrow::undefined(b, ty);
+                    b.replace(inst, value);
+                }
                 None => b.remove(inst),
             }
         }
@@ -207,7 +210,7 @@ impl Storage<'_, '_> {
             Parts::Each(parts) => {
                 let values = parts.into_iter().map(|(offset, part)| self.load(b, &access.part(offset), part));
                 let values = values.collect::<Outcome<Vec<Value>>>()?;
-                Ok(b.construct(ty, &values))
+                narrow::construct(b, ty, &values)
             }
             Parts::Loop(repeat) => {
                 let buffer = self.temporary(b, ty);
@@ -240,7 +243,7 @@ impl Storage<'_, '_> {
         match Parts::of(self.layouts, layout)? {
             Parts::None => self.store_scalar(b, access, layout, value),
             Parts::Each(parts) => parts.into_iter().zip(0..).try_for_each(|((offset, part), index)| {
-                let value = b.extract(value, index);
+                let value = narrow::extract(b, value, index)?;
                 self.store(b, &access.part(offset), part, value)
             }),
             Parts::Loop(repeat) => {
@@ -357,7 +360,10 @@ pub(super) fn written_through(function: &Function, typed: Inst) -> Option<Inst> 
     const MODF: u32 = GlslStd450Op::Modf as u32;
     const FREXP: u32 = GlslStd450Op::Frexp as u32;
     let user = function.next_inst(function.entry()?, Some(typed))?;
-    matches!(function.view(user), View::Ext { set: ExtSet::GLSL, op: MODF | FREXP, args: &[_, ptr] } if ptr == typed.into()).then_some(user)
+    let View::Ext { set: ExtSet::GLSL, op: MODF | FREXP, args: &[_, ptr] } = function.view(user) else {
+        return None;
+    };
+    (ptr == typed.into()).then_some(user)
 }
 
 fn element_of(b: &mut Builder<'_>, array: Typed, index: Value) -> Typed {

@@ -8,7 +8,7 @@ use spirel_layout::{Layout, LayoutData, Shape};
 use super::resolve::{Path, resolve};
 use super::{Outcome, Storage};
 use crate::Rung;
-use crate::object::Object;
+use crate::object::{Object, ObjectData};
 use crate::place::{Place, Term};
 
 /// An object's own variable, or a view of it.
@@ -21,6 +21,8 @@ pub(super) struct Backing {
     pub(super) layout: Layout,
     /// Whether the variable has that type without its layout decorations.
     pub(super) is_stripped: bool,
+    /// The offset of the object's first byte.
+    pub(super) start: u32,
     pub(super) is_open_ended: bool,
     /// The bytes in the integers through which other accesses go.
     pub(super) cell: u32,
@@ -56,15 +58,27 @@ impl Storage<'_, '_> {
     #[inline]
     pub(super) fn backing(&mut self, object: Object) -> Outcome<Backing> {
         let (data, home) = (&self.survey.objects[object], &self.homes[object]);
+        let layout = self.layouts.of(home.contents, None)?;
         Ok(Backing {
             object,
             variable: home.variable,
             class: data.class(),
-            layout: self.layouts.of(home.contents, None)?,
+            layout,
+            start: self.start(data, layout),
             is_stripped: home.is_stripped,
             is_open_ended: data.is_open_ended(self.cx),
             cell: if home.rung == Rung::Declared { 4 } else { home.cell },
         })
+    }
+
+    /// Where an object starts. Push constants before the first member belong to other stages, and a
+    /// block that took them in would not fit its range in the pipeline layout.
+    #[inline]
+    pub(super) fn start(&self, data: &ObjectData, layout: Layout) -> u32 {
+        if data.class() != StorageClass::PushConstant {
+            return 0;
+        }
+        self.layouts.fields_by_offset(layout).first().map_or(0, |first| first.offset & !3)
     }
 
     #[inline]
@@ -74,7 +88,7 @@ impl Storage<'_, '_> {
         place: &Place,
         wanted: impl Fn(&LayoutData) -> bool,
     ) -> Option<Path> {
-        resolve(self.layouts, backing.layout, backing.is_open_ended, place, &wanted)
+        resolve(self.layouts, backing, place, &wanted)
     }
 
     /// The part that has the very type and layout of an access.

@@ -1,10 +1,11 @@
 //! Scalars to and from their bits, in 32-bit words with the low one first.
 
 use smallvec::{SmallVec, smallvec};
-use spirel_ir::spirv::{Capability, GlslStd450Op};
+use spirel_ir::spirv::GlslStd450Op;
 use spirel_ir::{Builder, ConstKind, ExtSet, Op, Type, TypeKind, Value};
 
 use super::Outcome;
+use crate::narrow::is_storage_only;
 use crate::parts::opaque_bytes;
 
 /// The bits of a scalar. Those beyond its size in a short word may be anything.
@@ -25,7 +26,7 @@ pub(super) fn to_words(b: &mut Builder<'_>, value: Value, size: u32) -> Outcome<
     Ok(match (cx.kind(ty), size) {
         (TypeKind::Bool, _) => smallvec![b.select(value, b.u32(1), b.u32(0))],
         (TypeKind::Int { .. }, ..=4) => smallvec![b.zero_extend(word, value)],
-        (TypeKind::Float { .. }, 2) if is_storage_only(b, ty) => {
+        (TypeKind::Float { .. }, 2) if is_storage_only(b.cx, b.module, ty) => {
             let (float, pair) = (cx.float_type(32), cx.vector(cx.float_type(32), 2));
             let wide = b.op(Op::FConvert, float, &[value]);
             let pair = b.construct(pair, &[wide, wide]);
@@ -53,7 +54,7 @@ pub(super) fn from_words(b: &mut Builder<'_>, ty: Type, size: u32, words: &[Valu
             b.compare(Op::INotEqual, bits, b.u32(0))
         }
         (TypeKind::Int { .. }, ..=4, &[word]) => resize(b, ty, word),
-        (TypeKind::Float { .. }, 2, &[word]) if is_storage_only(b, ty) => {
+        (TypeKind::Float { .. }, 2, &[word]) if is_storage_only(b.cx, b.module, ty) => {
             let pair = b.ext(
                 ExtSet::GLSL,
                 GlslStd450Op::UnpackHalf2x16 as u32,
@@ -82,7 +83,7 @@ pub(super) fn resize(b: &mut Builder<'_>, ty: Type, value: Value) -> Value {
     let is_signed = matches!(b.cx.kind(ty), TypeKind::Int { signed: true, .. });
     match (to < from, is_signed) {
         // A type that is only for storage has no constants, so this must not be folded.
-        (true, _) if value.constant().is_some() && is_storage_only(b, ty) => {
+        (true, _) if value.constant().is_some() && is_storage_only(b.cx, b.module, ty) => {
             b.op(if is_signed { Op::SConvert } else { Op::UConvert }, ty, &[value])
         }
         (true, true) => b.sign_extend(ty, value),
@@ -97,17 +98,6 @@ pub(super) fn low_bytes(b: &mut Builder<'_>, word: Value, count: u32) -> Value {
 
 pub(super) fn byte_mask(count: u32) -> u64 {
     spirel_ir::fold::truncate(u64::MAX, 8 * count)
-}
-
-/// Whether the module may only load, store and convert a narrow type.
-fn is_storage_only(b: &Builder<'_>, ty: Type) -> bool {
-    let arithmetic = match b.cx.kind(ty) {
-        TypeKind::Int { width: 8, .. } => Capability::Int8,
-        TypeKind::Int { width: 16, .. } => Capability::Int16,
-        TypeKind::Float { width: 16 } if b.cx[ty].operands.len() == 1 => Capability::Float16,
-        _ => return false,
-    };
-    !b.module.has_capability(arithmetic)
 }
 
 fn odd_size(size: u32) -> spirel_ir::Diagnostic {

@@ -262,7 +262,7 @@ impl Storage<'_, '_> {
         }
         let lanes = self.cell_lanes(backing, place).ok_or("an access lies outside its variable")?;
         let unit = num_integer::gcd(place.modulus(), backing.cell);
-        let units = sum(b, place.terms.iter().copied(), unit, place.offset.div_euclid(unit.into()));
+        let units = sum(b, &place.terms, unit, place.offset.div_euclid(unit.into()));
         let index = b.div_by(units, backing.cell / unit);
         let position = [b.div_by(index, lanes), b.rem_by(index, lanes)];
         let place = backing.cell_place(place, lanes, position);

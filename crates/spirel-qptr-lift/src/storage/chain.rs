@@ -1,5 +1,6 @@
 //! Emitting access chains.
 
+use smallvec::SmallVec;
 use spirel_ir::spirv::Decoration;
 use spirel_ir::{Attrs, Bound, Builder, Function, Inst, Op, Operands, SideTable, Type, Value};
 
@@ -129,7 +130,7 @@ impl Storage<'_, '_> {
             }
             _ => {
                 self.is_changed = true;
-                sum(b, step.terms(place), step.stride, step.constant)
+                sum(b, &step.terms(place).collect::<SmallVec<[_; 2]>>(), step.stride, step.constant)
             }
         }
     }

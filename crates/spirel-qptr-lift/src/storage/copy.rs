@@ -1,6 +1,6 @@
 //! Copies: of whole parts where both sides have them, and otherwise of the widest integers.
 
-use spirel_ir::{Bound, Builder, Inst, MemoryOperands, Op, Operand, Operands, Value, View};
+use spirel_ir::{Bound, Builder, Inst, MemoryOperands, Module, Op, Operand, Operands, Value, View};
 use spirel_layout::{Layout, LayoutData};
 
 use super::access::Access;
@@ -8,6 +8,7 @@ use super::backing::Backing;
 use super::resolve::Path;
 use super::{Outcome, Storage};
 use crate::index::Scope;
+use crate::narrow::is_storage_only;
 use crate::object::Object;
 use crate::parts::{Parts, align_at, check_divisible, is_empty};
 use crate::place::{Place, Term};
@@ -22,6 +23,7 @@ impl Storage<'_, '_> {
     /// The parts that a copy goes between, if both sides have one that it covers exactly.
     pub(super) fn whole_copy(
         &mut self,
+        module: &Module,
         copy: View<'_>,
         places: &Sides<Place>,
         objects: Sides<Object>,
@@ -47,6 +49,8 @@ impl Storage<'_, '_> {
             }
             _ => None,
         };
+        let paths =
+            paths.filter(|(target, _)| !is_storage_only(self.cx, module, self.layouts[target.part].ty));
         Ok(paths.map(|(target, source)| [(to, target), (from, source)]))
     }
 
@@ -57,7 +61,9 @@ impl Storage<'_, '_> {
             return Ok(());
         };
         if self.is_lowered(b, to) != self.is_lowered(b, from) {
-            return Err("bytes are copied between a logical and a physical pointer".into());
+            return Err(
+                "bytes are copied between a pointer into a variable and one that comes from none".into()
+            );
         }
         let objects = self.survey.root(b.func(), to).zip(self.survey.root(b.func(), from));
         let Some((target, source)) =
@@ -73,7 +79,7 @@ impl Storage<'_, '_> {
         let (from_access, from_layout) = self.open_access(b, inst, (from, source), types[1], read)?;
         let sides = [to_access, from_access];
         let places = [to, from].map(|ptr| self.survey.place(self.cx, b.func(), ptr));
-        if let Some(parts) = self.whole_copy(copy, &places, [target, source])? {
+        if let Some(parts) = self.whole_copy(b.module, copy, &places, [target, source])? {
             self.copy_whole(b, &sides, parts, memory);
         } else if let View::CopyBytes { size, .. } = copy {
             self.is_changed = true;

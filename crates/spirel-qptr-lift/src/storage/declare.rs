@@ -9,21 +9,25 @@ use spirel_ir::{
 use super::Storage;
 use super::plan::Home;
 use crate::Rung;
-use crate::object::{Object, ObjectData};
+use crate::object::{Object, ObjectData, writable};
 
 impl Storage<'_, '_> {
     pub(super) fn declare(&mut self, module: &mut Module) {
         let (cx, survey) = (self.cx, self.survey);
         let mut late_initializers = Vec::new();
         for (object, data) in survey.objects.iter() {
-            let mut variable = self.stored_variable(object, data);
+            let (mut variable, mut attrs) =
+                (self.stored_variable(object, data), self.stored_attrs(object, data));
             if let Some(initializer) =
                 data.variable.initializer.filter(|_| variable.pointee != data.variable.pointee)
             {
                 variable.initializer = self.convert_initializer(object, initializer, variable.pointee);
-                late_initializers.extend(variable.initializer.is_none().then_some((data.owner, initializer)));
+                if variable.initializer.is_none() {
+                    late_initializers.push((data.owner, initializer));
+                    attrs = writable(cx, attrs);
+                }
             }
-            data.owner.redeclare(module, variable.typed(self.stored_attrs(object, data)));
+            data.owner.redeclare(module, variable.typed(attrs));
             if self.homes[object].rung == Rung::View {
                 let Home { contents, cell, .. } = self.homes[object];
                 self.homes[object].variable = self.add_view(module, object, contents, cell).into();

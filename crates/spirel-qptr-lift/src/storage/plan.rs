@@ -4,7 +4,7 @@
 //! them. Only a change that affects every access to a variable has to be known beforehand.
 
 use rustc_hash::FxHashMap;
-use spirel_ir::spirv::{Capability, Decoration, StorageClass};
+use spirel_ir::spirv::{Decoration, StorageClass};
 use spirel_ir::{
     Diagnostic, Faults, Func, Inst, Module, Opcode, SideTable, Site, Traits, Type, Value, Version, View,
 };
@@ -96,10 +96,7 @@ impl Storage<'_, '_> {
         let (cx, variable) = (self.cx, data.variable);
         let is_forbidden = match variable.class {
             StorageClass::Function | StorageClass::Private => module.version >= Version(1, 5),
-            StorageClass::Workgroup => {
-                !module.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR)
-                    || !cx.has_attr(cx[variable.pointee].attrs, Decoration::Block)
-            }
+            StorageClass::Workgroup => !data.is_workgroup_block(cx, module),
             _ => false,
         };
         is_forbidden
@@ -199,7 +196,7 @@ impl Storage<'_, '_> {
         };
         let sides = [(target, &places[0]), (source, &places[1])]
             .map(|(object, place)| (object, Cause::of(scope.module, func, inst, place)));
-        if self.whole_copy(scope.function.view(inst), &places, [target, source])?.is_some() {
+        if self.whole_copy(scope.module, scope.function.view(inst), &places, [target, source])?.is_some() {
             copies.push(sides);
             return Ok(());
         }

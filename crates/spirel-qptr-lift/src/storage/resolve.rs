@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 use spirel_ir::Bound;
 use spirel_layout::{Count, Layout, LayoutData, Layouts, Shape};
 
+use super::backing::Backing;
 use crate::place::{Place, Term};
 
 /// The indices from a whole to one of its parts.
@@ -31,20 +32,25 @@ struct Ends {
     end: bool,
 }
 
-/// The outermost part of `whole` that is `wanted` and that the place is at for all its indices.
-/// An `open_ended` object may go on past its type.
+/// The outermost part of a backing that is `wanted` and that the place is at for all its indices.
 #[inline]
 pub(super) fn resolve(
     layouts: &Layouts<'_>,
-    whole: Layout,
-    open_ended: bool,
+    backing: &Backing,
     place: &Place,
     wanted: &dyn Fn(&LayoutData) -> bool,
 ) -> Option<Path> {
     let all_terms = TermSet(1u64.checked_shl(place.terms.len() as u32)? - 1);
-    let mut search =
-        Search { layouts, terms: &place.terms, wanted, steps: SmallVec::new(), visits_left: MAX_VISITS };
-    let ends = Ends { start: true, end: !open_ended || layouts[whole].is_unsized };
+    let Backing { layout: whole, start, is_open_ended, .. } = *backing;
+    let mut search = Search {
+        layouts,
+        start,
+        terms: &place.terms,
+        wanted,
+        steps: SmallVec::new(),
+        visits_left: MAX_VISITS,
+    };
+    let ends = Ends { start: true, end: !is_open_ended || layouts[whole].is_unsized };
     let part = search.descend(whole, place.offset, all_terms, ends)?;
     Some(Path { steps: search.steps, part })
 }
@@ -64,6 +70,8 @@ impl TermSet {
 
 struct Search<'a> {
     layouts: &'a Layouts<'a>,
+    /// The offset of the object's first byte.
+    start: u32,
     terms: &'a [Term],
     wanted: &'a dyn Fn(&LayoutData) -> bool,
     steps: SmallVec<[Step; 6]>,
@@ -91,8 +99,10 @@ impl Search<'_> {
     fn member(&mut self, layout: Layout, offset: i64, terms: TermSet, ends: Ends) -> Option<Layout> {
         self.visits_left = self.visits_left.checked_sub(1)?;
         let fields = self.layouts.fields_by_offset(layout);
+        let first = if self.steps.is_empty() { self.start } else { 0 };
         // A negative constant is made good by an index, which only the first member can take.
-        let candidates = &fields[..fields.partition_point(|field| i64::from(field.offset) <= offset.max(0))];
+        let candidates =
+            &fields[..fields.partition_point(|field| i64::from(field.offset) <= offset.max(first.into()))];
         let (start, depth) = (candidates.last()?.offset, self.steps.len());
         // Members of no size share their offset with the next one.
         candidates.iter().rev().take_while(|field| field.offset == start).find_map(|field| {
@@ -100,7 +110,7 @@ impl Search<'_> {
             let is_last =
                 field.offset.checked_add(part.size) == Some(self.layouts[layout].size) || part.is_unsized;
             let ends = Ends {
-                start: ends.start && start == 0,
+                start: ends.start && start == first,
                 end: ends.end && is_last && start == fields[fields.len() - 1].offset,
             };
             self.steps.truncate(depth);

@@ -45,7 +45,8 @@ impl Storage<'_, '_> {
         let is_uniform = data.class() == StorageClass::Uniform && data.is_read_only(cx);
         let (element, stride) =
             if is_uniform { (cx.vector(integer, ROW_LANES), ROW_LANES * cell) } else { (integer, cell) };
-        let count = cell_count(self.layouts, layout, stride)?.filter(|_| !data.is_open_ended(cx));
+        let start = self.start(data, layout);
+        let count = cell_count(self.layouts, layout, start, stride)?.filter(|_| !data.is_open_ended(cx));
         let is_plain =
             data.is_internal() && (data.class() != StorageClass::Workgroup || self.homes[object].is_stripped);
         let kind = [Decoration::Block, Decoration::BufferBlock]
@@ -57,7 +58,7 @@ impl Storage<'_, '_> {
         let throughout = Some(Decoration::NonWritable).filter(|&it| data.has_throughout(cx, it));
         let qualifiers = anywhere.chain(throughout).filter(|&it| !cx.has_attr(data.attrs, it));
         let attrs = qualifiers.map(|it| Attr::flag(it).on_member(0)).chain([Attr::flag(kind)]);
-        Ok(block_of(cx, element, stride, count, attrs.collect()))
+        Ok(block_of(cx, element, [start, stride], count, attrs))
     }
 
     /// The decorations of a variable that holds an object's bytes. Partial stores read it.
