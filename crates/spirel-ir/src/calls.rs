@@ -1,6 +1,6 @@
 //! The call graph.
 
-use spirv::{LinkageType, Op};
+use spirv::{Capability, LinkageType, Op};
 
 use crate::{Context, Func, Inst, Module, SideTable, View};
 
@@ -40,12 +40,42 @@ enum State {
 }
 
 impl Module {
-    /// The functions of entry points, then the exported ones. One may be listed twice.
+    /// The functions of entry points, then the exported ones, then those that an instruction calls
+    /// back. One may be listed twice.
     pub fn roots(&self, cx: &Context) -> impl Iterator<Item = Func> {
         let exports = self.functions().filter(|(_, function)| {
             cx.linkage(function.attrs).is_some_and(|(_, kind)| kind != LinkageType::Import)
         });
-        self.entry_points.iter().map(|entry| entry.func).chain(exports.map(|(func, _)| func))
+        self.entry_points
+            .iter()
+            .map(|entry| entry.func)
+            .chain(exports.map(|(func, _)| func))
+            .chain(self.callbacks())
+    }
+
+    fn callbacks(&self) -> Vec<Func> {
+        use Capability::{
+            CooperativeMatrixBlockLoadsNV, CooperativeMatrixPerElementOperationsNV,
+            CooperativeMatrixReductionsNV,
+        };
+        let calls_back = |it: &Capability| {
+            matches!(
+                *it,
+                CooperativeMatrixBlockLoadsNV
+                    | CooperativeMatrixPerElementOperationsNV
+                    | CooperativeMatrixReductionsNV
+            )
+        };
+        if !self.capabilities.iter().any(calls_back) {
+            return Vec::new();
+        }
+        let operands = self.functions().flat_map(|(_, function)| {
+            function
+                .all_insts()
+                .filter(|(_, data)| data.op != Op::FunctionCall)
+                .flat_map(|(inst, _)| function.args(inst))
+        });
+        operands.filter_map(|value| value.func()).collect()
     }
 }
 
