@@ -6,10 +6,8 @@
 mod rare;
 
 use smallvec::{SmallVec, smallvec};
+use spirel_grammar::MAX_NESTING;
 use spirel_ir::{Block, Function, Handle, Op, View};
-
-/// How deeply SPIR-V lets constructs nest.
-pub(crate) const MAX_NESTING: usize = 1023;
 
 /// Whether a function's control flow is structured as Vulkan demands.
 pub fn is_structured(function: &Function) -> bool {

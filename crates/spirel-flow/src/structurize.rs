@@ -20,6 +20,7 @@ mod route;
 mod tests;
 mod tree;
 
+use spirel_grammar::MAX_NESTING;
 use spirel_ir::spirv::Capability;
 use spirel_ir::{Cfg, Context, Diagnostic, Diagnostics, Edges, Faults, Func, Function, Module, Site};
 
@@ -30,7 +31,7 @@ use self::loops::Loops;
 use self::route::Router;
 use self::tree::Tree;
 use crate::repair::repair;
-use crate::structured::{MAX_NESTING, is_structured};
+use crate::structured::is_structured;
 
 /// Makes the control flow of every function structured, and returns the functions that it changed.
 ///

@@ -1,6 +1,7 @@
 //! The forms of a type: plain, stored, laid out and wrapped as a block.
 
 use rustc_hash::FxHashMap;
+use spirel_grammar::MAX_MEMBERS;
 use spirel_ir::spirv::{Decoration, StorageClass};
 use spirel_ir::{
     Attr, Attrs, Context, LayoutRules, LayoutSettings, Name, Op, Operand, Operands, SparseTable, Str, Traits,
@@ -125,9 +126,6 @@ impl<'cx> Forms<'cx> {
         stored
     }
 }
-
-/// SPIR-V's universal limit.
-const MAX_MEMBERS: usize = 16_383;
 
 impl<'cx> Program<'cx> {
     /// A new struct type in its plain form, distinct from every other. Its other forms share its names.

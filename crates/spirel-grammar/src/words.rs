@@ -3,9 +3,6 @@
 /// The words before the first instruction.
 pub const HEADER_WORDS: usize = 5;
 
-/// The most words that one instruction can have.
-pub const MAX_INST_WORDS: usize = 0xffff;
-
 /// One instruction of a word stream, not yet understood.
 #[derive(Clone, Copy, Debug)]
 pub struct RawInst<'a> {

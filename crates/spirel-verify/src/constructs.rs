@@ -1,11 +1,9 @@
 //! SPIR-V's rules for structured control flow, in one walk of the structural dominator tree.
 
+use spirel_grammar::MAX_NESTING;
 use spirel_ir::{Block, Cfg, Dominators, Edges, Function, Op, SideTable, View};
 
 use crate::checker::{Check, Fault, ensure};
-
-/// SPIR-V's universal limit on the nesting of control flow.
-const MAX_NESTING: u16 = 1023;
 
 /// Checks a well-formed function with a body, and gives the first block at fault.
 pub(crate) fn check(function: &Function) -> Result<(), (Block, Fault)> {
@@ -59,7 +57,7 @@ struct Place {
     loop_header: Option<Block>,
     /// The loop whose continue construct this is part of.
     continuing: Option<Block>,
-    depth: u16,
+    depth: usize,
 }
 
 impl Walk<'_> {

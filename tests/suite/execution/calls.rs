@@ -150,7 +150,10 @@ fn the_vulkan_memory_model_keeps_its_operands() -> Result<()> {
         End";
     for_each_target(&program(source)?, |words| {
         let text = disassemble(words)?;
-        ensure!(text.contains("MakePointerVisible") || text.contains("OpAtomicLoad"), "the load may be stale");
+        ensure!(
+            text.contains("MakePointerVisible") || text.contains("OpAtomicLoad"),
+            "the load may be stale"
+        );
         dispatch(words, &job(&[1, 2, 3, 4], [0x0102_0304]))
     })
 }

@@ -3,13 +3,11 @@
 use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
+use spirel_grammar::MAX_PHI_EDGES;
 use spirel_ir::spirv::StorageClass;
 use spirel_ir::{
     Attrs, Block, Context, Function, Global, GlobalData, Inst, Op, Table, Traits, Type, TypeKind, Variable,
 };
-
-/// The most predecessors that the words of one `OpPhi` can list.
-const MAX_PHI_EDGES: usize = (u16::MAX as usize - 3) / 2;
 
 /// The variables that repair has added to one function.
 pub(super) struct Variables<'a> {

@@ -5,12 +5,13 @@
 
 use std::collections::BTreeMap;
 
+use spirel_grammar::MAX_CASES;
 use spirel_ir::{Block, Function, SideTable};
 
 use super::graph::Graph;
 use super::hints::Hints;
 use super::loops::Loops;
-use super::route::{Label, MAX_CASES, Port, Router, jump, new_block};
+use super::route::{Label, Port, Router, jump, new_block};
 
 /// Loops may nest 64 deep, or 512 if they are annotated, before those further in are collapsed.
 const LOOP_ALLOWANCE: u32 = 512;

@@ -12,8 +12,6 @@ use spirel_ir::{Block, Context, Edge, Function, Inst, Op, Operand, Traits, Type,
 
 use crate::work;
 
-/// The most cases that SPIR-V allows a switch.
-pub(super) const MAX_CASES: usize = 16_383;
 /// This many pointers and handles each travel alone, since mixing them hides where they point.
 const UNSHARED_SLOTS: usize = 64;
 

@@ -1,9 +1,9 @@
 //! Cost and limits. What the output computes is tested in `spirel-fuzz`.
 
+use spirel_grammar::MAX_CASES;
 use spirel_graphs::{Outline, Program, SHAPES, Sketch};
 use spirel_ir::{Context, Function, Op};
 
-use super::route::MAX_CASES;
 use super::structurize_function;
 use crate::{is_structured, work};
 

@@ -5,12 +5,12 @@
 //! that lead to it, so that many joins become siblings and not a nest.
 
 use smallvec::SmallVec;
+use spirel_grammar::MAX_CASES;
 use spirel_ir::{Block, Function, Handle, Op, SideTable, Table, handle};
 
 use super::graph::Graph;
 use super::hints::Hints;
 use super::loops::Loops;
-use super::route::MAX_CASES;
 use crate::ancestry::Ancestry;
 
 /// Up to this many edges reach a join through nested `if`s. More break out of a `switch (0)`.

@@ -13,7 +13,7 @@ const TINY: usize = 24;
 const ALLOWANCE: usize = 256;
 
 /// SPIR-V allows 1,023 levels of nesting. A callee may bring this many into a caller that has no more itself.
-const MAX_NESTING: u32 = 256;
+const NESTING_ALLOWANCE: u32 = 256;
 /// The nesting assumed of a function that is not structured yet, which the structurizer keeps shallow.
 const ASSUMED_NESTING: usize = 32;
 
@@ -42,7 +42,7 @@ pub(super) fn inline(cx: &Context, module: &mut Module, survey: &mut Survey, eve
     let changed = inline_calls(cx, module, &graph, |module, CallSite { caller, callee, .. }| {
         let is_wanted = everything || survey.awkward.contains(&callee);
         let cost = if calls[callee] == 1 { 0 } else { sizes[callee] };
-        let fits = cost <= TINY.min(budget) && nesting[callee].max(own_nesting[caller]) <= MAX_NESTING;
+        let fits = cost <= TINY.min(budget) && nesting[callee].max(own_nesting[caller]) <= NESTING_ALLOWANCE;
         if !is_wanted || !fits || module[callee].control.contains(FunctionControl::DONT_INLINE) {
             return false;
         }

@@ -12,7 +12,7 @@ use crate::syntax::{Extras, Separators, opcode_named};
 use crate::{Token, TokenKind};
 
 /// How deeply types and constants may be written inside each other. The parser recurses over them.
-const MAX_NESTING: usize = 64;
+const MAX_INLINE_DEPTH: usize = 64;
 
 /// A type that is not interned yet, since decorations may follow.
 pub(super) struct Shape {
@@ -47,11 +47,11 @@ impl<'a> Parser<'a> {
 
     /// Reads something that is written inside a type or a constant.
     pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.nesting == MAX_NESTING {
+        if self.nesting == MAX_INLINE_DEPTH {
             return Err(self
                 .at
                 .peek()
-                .error(format!("this is nested more than {MAX_NESTING} deep; declare a part of it")));
+                .error(format!("this is nested more than {MAX_INLINE_DEPTH} deep; declare a part of it")));
         }
         self.nesting += 1;
         let result = read(self);
