@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use spirel::ir::{Block, Module};
+use spirel::verify::{Promises, verify};
 use spirel::{Context, Target, flow, legalize, spv};
 use spirel_testkit::{find_modules, load_module, validate};
 
@@ -65,10 +66,10 @@ fn check_module(words: &[u32], rules: &str) -> Result<()> {
         legalize(&cx, &mut legalized, &Target::default()).context("refused by legalize")?;
         check(&legalized).context("invalid after legalize")?;
     }
-    ensure!(
-        whole.functions().all(|(_, function)| flow::is_structured(function)),
-        "valid input would be changed"
-    );
+    // `spirv-val` lets some forks go without the merge that the specification demands.
+    let obeys_rules = verify(&cx, &whole, Promises::STRUCTURED).is_ok();
+    let is_left_alone = whole.functions().all(|(_, function)| flow::is_structured(function));
+    ensure!(is_left_alone == obeys_rules, "the structurizer and the verifier disagree on the input");
     Ok(())
 }
 

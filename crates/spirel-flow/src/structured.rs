@@ -3,7 +3,7 @@
 //! A block belongs to the scope that first reaches it. Every later edge to it must come from the
 //! same scope, or be one of the exits that the rules allow.
 
-mod rare;
+mod unreached;
 
 use smallvec::{SmallVec, smallvec};
 use spirel_grammar::MAX_NESTING;
@@ -21,9 +21,8 @@ pub fn is_structured(function: &Function) -> bool {
         scopes: smallvec![Scope::default()],
         stack: SmallVec::new(),
         switches_that_fall: SmallVec::new(),
-        has_bare_fork: false,
     };
-    walk.run(entry).is_some() && (!walk.has_bare_fork || rare::forks_rejoin_named_blocks(function, entry))
+    walk.run(entry).is_some()
 }
 
 /// The top level of the function, a selection, a case, a loop body or a continue construct.
@@ -76,8 +75,6 @@ struct Walk<'a> {
     /// A block to visit, or with `true` one whose visit has ended.
     stack: SmallVec<[(Block, bool); 64]>,
     switches_that_fall: SmallVec<[Block; 4]>,
-    /// Whether a branch without a merge has two targets that are no exits.
-    has_bare_fork: bool,
 }
 
 fn require(rule: bool) -> Option<()> {
@@ -153,8 +150,8 @@ impl Walk<'_> {
         for target in data.successors() {
             onward += usize::from(self.follow(scope, target)?);
         }
-        self.has_bare_fork |= onward == 2 && data.selection_merge.is_none();
-        Some(())
+        // `spirv-val` also accepts a fork to a block that an earlier branch names, but drivers do not.
+        require(onward < 2 || data.selection_merge.is_some())
     }
 
     fn open_cases(&mut self, header: Block, inner: Scope) -> Option<()> {
@@ -248,6 +245,6 @@ impl Walk<'_> {
             let mut targets = data.successors().chain(data.merge_targets());
             may_have_cycle |= targets.any(|target| self.marks[target.index()].state == State::Open);
         }
-        require(!may_have_cycle || rare::only_loops_close_cycles(self.function))
+        require(!may_have_cycle || unreached::only_loops_close_cycles(self.function))
     }
 }

@@ -42,8 +42,8 @@ struct Facts {
     is_fallen_to: bool,
     /// Of a loop header, the source of its back edge.
     latch: Option<Block>,
-    /// Whether an earlier header or conditional branch has named it.
-    is_named: bool,
+    /// Whether an earlier header has it as a merge block or continue target.
+    is_exit: bool,
 }
 
 /// The innermost constructs around a block, each by its first block.
@@ -123,13 +123,13 @@ impl Walk<'_> {
         let place = self.inside(block);
         let returns = data.edges.is_empty() && data.merge_targets().next().is_none();
         ensure!(!returns || place.continuing.is_none(), "a continue construct must end in its back edge");
-        data.merge_targets().for_each(|target| self.facts[target].is_named = true);
-        if let View::Branch { .. } | View::Switch { .. } = self.view(block) {
-            let fresh =
-                data.successors().filter(|&it| !std::mem::replace(&mut self.facts[it].is_named, true));
-            let is_exit = fresh.count() < 2;
-            ensure!(is_exit || data.selection_merge.is_some(), "a conditional branch needs a merge");
-        }
+        data.merge_targets().for_each(|target| self.facts[target].is_exit = true);
+        let goes_onward = |&target: &Block| {
+            let Facts { is_exit, case_of, .. } = self.facts[target];
+            !is_exit && case_of.is_none() && self.cfg.position(target) > self.cfg.position(block)
+        };
+        let forks = data.successors().filter(goes_onward).count() > 1;
+        ensure!(!forks || data.selection_merge.is_some(), "a conditional branch needs a merge");
         data.successors().try_for_each(|target| self.edge(block, place, target))
     }
 

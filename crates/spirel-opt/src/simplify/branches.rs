@@ -15,7 +15,7 @@ use crate::incoming::Incoming;
 pub(super) fn simplify(cx: &Context, module: &mut Module, func: Func) -> bool {
     let function = &module[func];
     let branching: Vec<Block> = function.blocks().filter(|&block| is_conditional(function, block)).collect();
-    if branching.is_empty() || has_bare_fork(function, &branching) {
+    if branching.is_empty() {
         return false;
     }
     let mut branches = Branches {
@@ -161,22 +161,6 @@ impl Branches<'_> {
         self.b.jump(edge);
         self.b.function_mut()[block].selection_merge = None;
     }
-}
-
-/// Whether a function with merges also forks without one. Validators allow that where a target
-/// has been met before, which any change to another branch may undo.
-fn has_bare_fork(function: &Function, branching: &[Block]) -> bool {
-    if !function.has_merges() {
-        return false;
-    }
-    let mut is_exit = SideTable::filled(function.block_count(), false);
-    for block in function.blocks() {
-        function[block].merge_targets().for_each(|target| is_exit[target] = true);
-        is_exit[block] |= function[block].loop_merge.is_some();
-    }
-    let mut bare =
-        branching.iter().map(|&block| &function[block]).filter(|data| data.selection_merge.is_none());
-    bare.any(|data| data.successors().filter(|&next| !is_exit[next]).count() > 1)
 }
 
 /// The position of the one edge that a conditional terminator can take.

@@ -27,6 +27,7 @@ fn each_rule_fires() {
     let header = "^e: br ^h; ^h: loop merge ^m continue ^c";
     for (blocks, expected) in [
         ("^e: if ^a, ^m; ^a: br ^m; ^m: ret".into(), "needs a merge"),
+        ("^e: if ^a, ^c merge ^m; ^a: if ^c, ^d; ^c: br ^m; ^d: br ^m; ^m: ret".into(), "needs a merge"),
         ("^e:; Switch %n, ^m; ^m: ret".into(), "a switch has no merge"),
         ("^e: br ^a; ^a: br ^a".into(), "no loop header"),
         (

@@ -1,24 +1,6 @@
-//! The two rules that `spirv-val` states in terms of its own search. Compilers hardly ever need them.
+//! Cycles in unreachable code, which `spirv-val` defines by the order of its own search.
 
-use spirel_ir::{Block, Cfg, Edges, Function, Handle, Operand, SideTable};
-
-/// A branch may go without a merge if an earlier one has named one of its targets. Which is earlier
-/// can depend on the search, so this must hold for both the validator's and the verifier's.
-#[cold]
-pub(super) fn forks_rejoin_named_blocks(function: &Function, entry: Block) -> bool {
-    let holds = |order: &[Block]| {
-        let mut is_named = SideTable::filled(function.block_count(), false);
-        order.iter().all(|&block| {
-            let data = &function[block];
-            data.merge_targets().for_each(|target| is_named[target] = true);
-            let choices = data.successors().filter(|_| data.edges.len() > 1);
-            let unnamed = choices.filter(|&target| !std::mem::replace(&mut is_named[target], true)).count();
-            unnamed < 2 || data.selection_merge.is_some()
-        })
-    };
-    holds(&search(function, &[entry]).reverse_postorder()[1..])
-        && holds(Cfg::of(function, Edges::Structural).reverse_postorder())
-}
+use spirel_ir::{Block, Cfg, Function, Handle, Operand, SideTable};
 
 /// Whether every back edge leads to a loop header, in unreachable code too.
 #[cold]
