@@ -1,5 +1,6 @@
 //! Tests of Spirel as a whole, with a module for each topic. They share one binary because linking is slow.
 
+mod builder;
 mod cases;
 mod execution;
 mod files;
