@@ -19,8 +19,10 @@ pub fn lower_rspirv(cx: &Context, module: &dr::Module) -> Result<Module, LowerEr
     lower(cx, &module.assemble())
 }
 
-/// Lifts a module to rspirv's form. Instructions that follow the functions, for which that form has
-/// no place, join the globals.
+/// Lifts a module to rspirv's form.
+///
+/// That form has no place for some things. Instructions that follow the functions join the globals,
+/// and parameters lose their `OpLine`, as do the headers of all functions but the first.
 pub fn lift_to_rspirv(cx: &Context, module: &Module) -> Result<dr::Module, LiftError> {
     let words = lift(cx, module)?;
     let header =
@@ -53,7 +55,7 @@ impl Converter {
         let is_wide = ty.or(words.first().copied()).is_some_and(|id| self.wide.contains(&id));
         let table = words.first().and_then(|set| self.sets.get(set).copied());
         let mut source = Operands { words, is_wide, table, out: Vec::new() };
-        signature.walk(&mut source).ok()?;
+        signature.walk(&mut source).ok().filter(|()| source.words.is_empty())?;
         match (signature.op, &source.out[..], id) {
             (Op::ExtInstImport, [dr::Operand::LiteralString(name)], Some(id)) => {
                 self.sets.extend(ext_table(name).map(|table| (id, table)));
@@ -85,6 +87,8 @@ impl Converter {
             (Op::Function, _) => {
                 return self.function = Some(dr::Function { def: Some(inst), ..Default::default() });
             }
+            // Among the globals it would give its line to the first function.
+            (Op::Line | Op::NoLine, _) if !module.functions.is_empty() => return,
             (Op::MemoryModel, _) => return module.memory_model = Some(inst),
             (Op::Capability, _) | (_, Section::Capabilities) => &mut module.capabilities,
             (Op::Extension, _) | (_, Section::Extensions) => &mut module.extensions,

@@ -5,6 +5,8 @@ mod body;
 mod declarations;
 mod header;
 
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 use spirel_grammar::MAX_INST_WORDS;
 use spirel_ir::{
     AttrForm, Attrs, Const, Context, ExtSet, Func, Global, Line, Module, Op, Opcode, Operand, SideTable,
@@ -17,10 +19,7 @@ use crate::LiftError;
 pub fn lift(cx: &Context, module: &Module) -> Result<Vec<u32>, LiftError> {
     let mut lifting = Lifting::new(cx, module);
     lifting.declarations();
-    for (func, function) in module.functions() {
-        lifting.function(func, function);
-    }
-    lifting.epilogue();
+    lifting.functions_and_epilogue();
     lifting.finish()
 }
 
@@ -99,7 +98,7 @@ struct Lifting<'a> {
     sections: [Vec<u32>; Section::COUNT],
     local_names: Vec<(u32, Str)>,
     /// Forward-declared pointers whose `OpTypePointer` is still to come.
-    open_pointers: Vec<Type>,
+    open_pointers: IndexSet<Type, FxBuildHasher>,
     /// The `OpLine` in effect among the declarations.
     declaration_line: Option<Line>,
     error: Option<LiftError>,

@@ -51,13 +51,13 @@ pub fn lower_bytes(cx: &Context, bytes: &[u8]) -> Result<Module, LowerError> {
         return lower(cx, words);
     }
     let (whole, rest) = bytes.as_chunks();
+    let cut_short = LowerError { offset: whole.len(), op: None, reason: Malformed::CutShort };
+    if whole.is_empty() && !rest.is_empty() {
+        return Err(cut_short);
+    }
     let module = lower(cx, &whole.iter().map(|&word| u32::from_ne_bytes(word)).collect::<Vec<_>>())?;
     let is_padding = rest.iter().all(|&byte| byte == 0);
-    is_padding.then_some(module).ok_or(LowerError {
-        offset: whole.len(),
-        op: None,
-        reason: Malformed::CutShort,
-    })
+    is_padding.then_some(module).ok_or(cut_short)
 }
 
 /// One instruction, with its result split off.
@@ -132,6 +132,8 @@ struct Lowering<'a> {
     location: Location,
     loc: Option<Loc>,
     has_memory_model: bool,
+    /// The offset after the last `OpSourceContinued` that has been joined to its source.
+    source_end: usize,
     open_pointers: usize,
     defined_globals: usize,
     decoration_budget: usize,
@@ -152,6 +154,7 @@ impl<'a> Lowering<'a> {
             location: Location::default(),
             loc: None,
             has_memory_model: false,
+            source_end: 0,
             open_pointers: 0,
             defined_globals: 0,
             decoration_budget: 16 * stream.len() + (1 << 16),
@@ -212,8 +215,10 @@ impl<'a> Lowering<'a> {
 
     fn line_marker(&mut self, raw: &Raw<'a>) -> Result<(), Malformed> {
         let line = match *raw.operands {
-            [file, line, column, ..] => Some(Line { file: self.index.ids.string(file)?, line, column }),
-            _ if raw.op() == Op::NoLine => None,
+            [] if raw.op() == Op::NoLine => None,
+            _ if raw.op() == Op::NoLine => return Err(Malformed::ExtraOperand),
+            [file, line, column] => Some(Line { file: self.index.ids.string(file)?, line, column }),
+            [_, _, _, _, ..] => return Err(Malformed::ExtraOperand),
             _ => return Err(Malformed::MissingOperand),
         };
         self.set_location(Location { line, ..self.location });

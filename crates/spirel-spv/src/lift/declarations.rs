@@ -1,5 +1,8 @@
 //! Types, constants, globals, strings and imports, each declared before its first use.
 
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 use spirel_ir::{Const, Def, ExtSet, Global, Line, Op, Operand, Str, Type, ValueKind};
 
 use super::{Draft, Lifting, Section, id_in};
@@ -24,8 +27,25 @@ impl Lifting<'_> {
         self.set_line(None);
     }
 
-    pub(super) fn epilogue(&mut self) {
-        for &global in &self.module.epilogue {
+    /// The epilogue follows the functions, but no part of it may follow a function that uses it.
+    pub(super) fn functions_and_epilogue(&mut self) {
+        let module = self.module;
+        let ends: FxHashMap<Global, usize> = module.epilogue.iter().copied().zip(1..).collect();
+        let mut written = 0;
+        for (func, function) in module.functions() {
+            if written < module.epilogue.len() {
+                let used = function.uses().filter_map(|value| ends.get(&value.global()?).copied());
+                let needed = used.fold(written, usize::max);
+                self.epilogue(written..needed);
+                written = needed;
+            }
+            self.function(func, function);
+        }
+        self.epilogue(written..module.epilogue.len());
+    }
+
+    fn epilogue(&mut self, positions: Range<usize>) {
+        for &global in &self.module.epilogue[positions] {
             self.global(global, Section::Code);
         }
     }
@@ -78,7 +98,7 @@ impl Lifting<'_> {
             let id = self.ids.fresh();
             self.emit(Section::Declarations, Op::TypeForwardPointer, &[id, class]);
             self.decorate(id, def.attrs);
-            self.open_pointers.push(ty);
+            self.open_pointers.insert(ty);
             id
         } else {
             self.declare(def)
@@ -89,8 +109,9 @@ impl Lifting<'_> {
 
     /// Defines a forward-declared pointer, if `ty` is one that is still open.
     pub(super) fn close_pointer(&mut self, ty: Type) {
-        let Some(position) = self.open_pointers.iter().rposition(|&open| open == ty) else { return };
-        self.open_pointers.swap_remove(position);
+        if !self.open_pointers.swap_remove(&ty) {
+            return;
+        }
         let Some((class, pointee)) = self.cx.pointer_parts(ty) else {
             return self.fail(crate::LiftError::Dangling);
         };

@@ -101,7 +101,7 @@ impl<'a> Body<'_, 'a> {
         let block = Block::new(self.labels);
         (self.block, self.last, self.labels) = (Some(block), None, self.labels + 1);
         self.function[block].attrs = self.outer.attrs_of(raw.id)?;
-        Ok(())
+        raw.words().finish()
     }
 
     #[inline]
@@ -215,12 +215,14 @@ impl<'a> Body<'_, 'a> {
     fn branch(&mut self, raw: &Raw<'a>, block: Block) -> Result<Inst, Malformed> {
         let operands: SmallVec<[Operand; 5]> = match (raw.op(), raw.operands) {
             (Op::Branch, &[target]) => smallvec![self.edge(block, target)?],
-            (Op::BranchConditional, &[condition, if_true, if_false, ref weights @ ..]) => {
+            (Op::BranchConditional, &[condition, if_true, if_false, ref weights @ ..])
+                if matches!(weights.len(), 0 | 2) =>
+            {
                 let condition = self.outer.index.ids.value(condition)?.into();
                 let head = [condition, self.edge(block, if_true)?, self.edge(block, if_false)?];
                 head.into_iter().chain(weights.iter().map(|&weight| Operand::Literal(weight))).collect()
             }
-            (Op::Branch, [_, ..]) => return Err(Malformed::ExtraOperand),
+            (Op::Branch, [_, ..]) | (_, [_, _, _, _, _, ..]) => return Err(Malformed::ExtraOperand),
             _ => return Err(Malformed::MissingOperand),
         };
         let operands = self.function.add_list(&operands);

@@ -31,6 +31,7 @@ impl<'a> Lowering<'a> {
                 module.strings.push(string);
                 self.index.ids.define_global(raw.id, Operand::String(string))?;
             }
+            Op::MemoryModel if self.has_memory_model => return Err(Malformed::Misplaced),
             Op::MemoryModel => {
                 module.addressing =
                     words.enumerant(OperandKind::AddressingModel, AddressingModel::from_u32)?;
@@ -38,7 +39,7 @@ impl<'a> Lowering<'a> {
                 self.has_memory_model = true;
             }
             Op::Source => self.source(&mut words, raw.end)?,
-            Op::SourceContinued if module.sources.is_empty() => return Err(Malformed::Misplaced),
+            Op::SourceContinued if raw.offset >= self.source_end => return Err(Malformed::Misplaced),
             Op::SourceContinued | Op::Nop => return Ok(()),
             _ => {
                 self.postpone(raw);
@@ -52,26 +53,30 @@ impl<'a> Lowering<'a> {
         let mut source = Source { language: words.word()?, version: words.word()?, file: None, text: None };
         if !words.0.is_empty() {
             source.file = Some(self.index.ids.string(words.word()?)?);
-        }
-        if !words.0.is_empty() {
-            source.text = Some(self.continued_text(words.string_words()?, next)?);
+            if !words.0.is_empty() || self.continuation(next).is_some() {
+                let first = if words.0.is_empty() { &[] } else { words.string_words()? };
+                source.text = Some(self.continued_text(first, next)?);
+            }
         }
         self.module.sources.push(source);
         Ok(())
     }
 
+    fn continuation(&self, offset: usize) -> Option<RawInst<'a>> {
+        RawInst::first(&self.stream[offset..]).filter(|inst| inst.opcode == Op::SourceContinued as u16)
+    }
+
     /// Joins a source text with the `OpSourceContinued`s that start at `next`.
-    fn continued_text(&self, first: &[u32], mut next: usize) -> Result<Str, Malformed> {
+    fn continued_text(&mut self, first: &[u32], mut next: usize) -> Result<Str, Malformed> {
         let bytes_of = |words: &[u32]| -> Vec<u8> {
             words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect()
         };
         let mut text = bytes_of(first);
-        while let Some(inst) =
-            RawInst::first(&self.stream[next..]).filter(|it| it.opcode == Op::SourceContinued as u16)
-        {
+        while let Some(inst) = self.continuation(next) {
             text.extend(bytes_of(Words(inst.words).string_words()?));
             next += inst.word_count();
         }
+        self.source_end = next;
         Ok(self.cx.str(text))
     }
 
