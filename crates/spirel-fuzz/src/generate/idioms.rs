@@ -238,6 +238,8 @@ impl Body<'_, '_> {
         if self.program.has(Uses::CASTS) {
             let words = self.program.array(self.program.int(4), 16, Packing::Plain);
             let value = self.cast_value(whole, class, &words);
+            // The copy keeps a later cast from folding back to `whole`, which remembers its layout.
+            let value = self.b.op(Op::CopyObject, self.b.type_of(value), &[value]);
             self.access(&Pointer { value, to: Contract::whole(class, words, true, 0) });
         }
         let loaded = self.b.load(matrix, whole, &[]);
