@@ -110,6 +110,10 @@ impl Flattening<'_, '_> {
         operation: &Operation,
         pointers: &[Pointer],
     ) -> Outcome<Option<Value>> {
+        // Mesa cannot compile a function that takes an empty struct, as a helper for this would.
+        if self.stores_nothing(b, operation)? {
+            return Ok(None);
+        }
         let arms = pointers.iter().map(|it| {
             if it.origin.wide.is_some() { self.provenance.wide.len() } else { it.origin.targets.len() }
         });
@@ -120,6 +124,12 @@ impl Flattening<'_, '_> {
             }
             _ => self.dispatch(b, operation.clone(), pointers),
         }
+    }
+
+    fn stores_nothing(&mut self, b: &Builder<'_>, operation: &Operation) -> Outcome<bool> {
+        let View::Store { value, .. } = View::of(operation.op, &operation.operands) else { return Ok(false) };
+        let layout = self.layouts.of(b.type_of(value), None)?;
+        Ok(crate::parts::is_empty(self.layouts, layout))
     }
 
     /// The objects that an operation may reach through a pointer, each with its root's offsets.
