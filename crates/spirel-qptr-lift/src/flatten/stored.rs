@@ -84,7 +84,9 @@ impl Flattening<'_, '_> {
         let on_shadows = word == Word::Tag && self.pointer_size() == 4;
         let offset = if word == Word::Tag && !on_shadows { 4 } else { 0 };
         let pointer = self.pointer(b, 0, self.place(b, ptr).offset_by(offset));
-        if pointer.origin.objects().map(|it| self.survey.objects[it].is_internal()).max() == Some(false) {
+        let is_any_internal = pointer.origin.objects().map(|it| self.survey.objects[it].is_internal()).max();
+        // A chosen pointer may in truth be null, and list objects only because provenance is coarse.
+        if is_any_internal == Some(false) && !pointer.origin.is_chosen {
             return Err(exchanged_with_host());
         }
         let head = [ptr].into_iter().chain(stored).map(Into::into);
