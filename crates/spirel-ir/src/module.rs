@@ -8,7 +8,8 @@ use spirv::{
 };
 
 use crate::{
-    Attrs, Const, Context, ExtSet, Function, Loc, Opcode, Operand, Str, Table, Type, Value, ValueKind, handle,
+    Attrs, Const, Context, ExtSet, Function, Loc, Opcode, Operand, Str, Table, Traits, Type, Value,
+    ValueKind, handle,
 };
 
 handle! {
@@ -316,6 +317,20 @@ impl Module {
     #[inline]
     pub fn has_capability(&self, capability: Capability) -> bool {
         self.capabilities.contains(&capability)
+    }
+
+    /// Whether a type is or holds an 8- or 16-bit scalar that may only be loaded, stored and
+    /// converted, because the module lacks the capability for its arithmetic.
+    #[inline]
+    pub fn is_storage_only(&self, cx: &Context, ty: Type) -> bool {
+        const ARITHMETIC: [(Traits, Capability); 3] = [
+            (Traits::INT8, Capability::Int8),
+            (Traits::INT16, Capability::Int16),
+            (Traits::FLOAT16, Capability::Float16),
+        ];
+        ARITHMETIC
+            .iter()
+            .any(|&(scalar, capability)| cx[ty].holds(scalar) && !self.has_capability(capability))
     }
 
     /// Declares a capability, unless it already is.

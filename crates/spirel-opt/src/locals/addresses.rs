@@ -107,7 +107,7 @@ impl Addresses {
         let type_of = |value: Value| module.type_of(cx, function, value);
         // In a dead block an address may be used before it is defined, and is then not followed.
         let is_followed = self.0[user.inst].is_some();
-        Some(match (function.view(user.inst), user.position) {
+        let kind = match (function.view(user.inst), user.position) {
             (View::Offset { .. }, _) if is_followed => return None,
             (View::Index { .. }, _) if is_followed => Use::Index,
             (View::Load { memory, .. }, 0) if is_plain_access(memory) => {
@@ -121,7 +121,10 @@ impl Addresses {
             }
             _ if marks_lifetime(function[user.inst].op) => Use::Mark,
             _ => Use::Escape,
-        })
+        };
+        // A value that is only for storage could not be taken from a word, nor chosen by a phi.
+        let needs_memory = matches!(kind, Use::Access(ty) | Use::Copy(ty) if module.is_storage_only(cx, ty));
+        Some(if needs_memory { Use::Escape } else { kind })
     }
 }
 

@@ -1,7 +1,6 @@
 //! Rules for bitcasts and changes of width.
 
 use spirel_ir::fold::{sign_extend, truncate};
-use spirel_ir::spirv::Capability;
 use spirel_ir::{ConstKind, Op, Type, TypeKind, Value, View};
 
 use super::folder::Folder;
@@ -59,13 +58,7 @@ impl Folder<'_> {
 
     /// A narrow type that is declared only for storage can be converted, but has no constants.
     fn has_constants_of(&self, ty: Type) -> bool {
-        let needed = match self.cx.kind(ty) {
-            TypeKind::Int { width: 8, .. } => Capability::Int8,
-            TypeKind::Int { width: 16, .. } => Capability::Int16,
-            TypeKind::Float { width: 16 } => Capability::Float16,
-            _ => return true,
-        };
-        self.b.module.has_capability(needed)
+        !self.b.module.is_storage_only(self.cx, ty)
     }
 
     fn fold_resize(&mut self, op: Op, ty: Type, value: Value) -> Option<Value> {
@@ -91,6 +84,11 @@ impl Folder<'_> {
     /// `source`, resized by `inner` to the width `middle` and then by `outer` to `ty`.
     fn fold_resizes(&mut self, outer: Op, ty: Type, middle: u32, inner: Op, source: Value) -> Option<Value> {
         let (to, from) = (self.cx.int_width(ty)?, self.width(source)?);
+        // A type that is only for storage cannot be cast to its twin of the other sign.
+        let needs_cast = self.b.type_of(source) != ty && (from == to || (from < to && !self.is_unsigned(ty)));
+        if needs_cast && !self.has_constants_of(ty) {
+            return None;
+        }
         let extends_twice = from < middle && (inner == outer || inner == Op::UConvert);
         if to < middle || extends_twice {
             return Some(self.resize(inner, ty, source));

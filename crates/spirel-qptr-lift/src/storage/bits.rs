@@ -5,7 +5,7 @@ use spirel_ir::spirv::GlslStd450Op;
 use spirel_ir::{Builder, ConstKind, ExtSet, Op, Type, TypeKind, Value};
 
 use super::Outcome;
-use crate::narrow::is_storage_only;
+use crate::narrow;
 use crate::parts::opaque_bytes;
 
 /// The bits of a scalar. Those beyond its size in a short word may be anything.
@@ -26,7 +26,7 @@ pub(super) fn to_words(b: &mut Builder<'_>, value: Value, size: u32) -> Outcome<
     Ok(match (cx.kind(ty), size) {
         (TypeKind::Bool, _) => smallvec![b.select(value, b.u32(1), b.u32(0))],
         (TypeKind::Int { .. }, ..=4) => smallvec![b.zero_extend(word, value)],
-        (TypeKind::Float { .. }, 2) if is_storage_only(b.cx, b.module, ty) => {
+        (TypeKind::Float { .. }, 2) if b.module.is_storage_only(b.cx, ty) => {
             let (float, pair) = (cx.float_type(32), cx.vector(cx.float_type(32), 2));
             let wide = b.op(Op::FConvert, float, &[value]);
             let pair = b.construct(pair, &[wide, wide]);
@@ -54,7 +54,7 @@ pub(super) fn from_words(b: &mut Builder<'_>, ty: Type, size: u32, words: &[Valu
             b.compare(Op::INotEqual, bits, b.u32(0))
         }
         (TypeKind::Int { .. }, ..=4, &[word]) => resize(b, ty, word),
-        (TypeKind::Float { .. }, 2, &[word]) if is_storage_only(b.cx, b.module, ty) => {
+        (TypeKind::Float { .. }, 2, &[word]) if b.module.is_storage_only(b.cx, ty) => {
             let pair = b.ext(
                 ExtSet::GLSL,
                 GlslStd450Op::UnpackHalf2x16 as u32,
@@ -82,10 +82,7 @@ pub(super) fn resize(b: &mut Builder<'_>, ty: Type, value: Value) -> Value {
     let (from, to) = (b.cx.int_width(b.type_of(value)), b.cx.int_width(ty));
     let is_signed = matches!(b.cx.kind(ty), TypeKind::Int { signed: true, .. });
     match (to < from, is_signed) {
-        // A type that is only for storage has no constants, so this must not be folded.
-        (true, _) if value.constant().is_some() && is_storage_only(b.cx, b.module, ty) => {
-            b.op(if is_signed { Op::SConvert } else { Op::UConvert }, ty, &[value])
-        }
+        (true, _) if b.module.is_storage_only(b.cx, ty) => narrow::convert(b, ty, value),
         (true, true) => b.sign_extend(ty, value),
         _ => b.zero_extend(ty, value),
     }

@@ -8,7 +8,6 @@ use super::backing::Backing;
 use super::resolve::Path;
 use super::{Outcome, Storage};
 use crate::index::Scope;
-use crate::narrow::is_storage_only;
 use crate::object::Object;
 use crate::parts::{Parts, align_at, check_divisible, is_empty};
 use crate::place::{Place, Term};
@@ -50,7 +49,7 @@ impl Storage<'_, '_> {
             _ => None,
         };
         let paths =
-            paths.filter(|(target, _)| !is_storage_only(self.cx, module, self.layouts[target.part].ty));
+            paths.filter(|(target, _)| !module.is_storage_only(self.cx, self.layouts[target.part].ty));
         Ok(paths.map(|(target, source)| [(to, target), (from, source)]))
     }
 
