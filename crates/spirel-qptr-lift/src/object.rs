@@ -33,6 +33,8 @@ pub(crate) struct ObjectData {
     pub(crate) may_hold_pointers: bool,
     /// The stage of an entry point that lists it. Of several, any intersection stage.
     pub(crate) stage: Option<ExecutionModel>,
+    /// Whether it is a buffer whose qualifiers rule out a second variable on its binding.
+    pub(crate) forbids_views: bool,
 }
 
 impl Owner {

@@ -1,7 +1,7 @@
 //! One scan that finds the objects, where each pointer points, and whether all pointers are direct.
 
 use smallvec::SmallVec;
-use spirel_ir::spirv::{ExecutionModel, StorageClass};
+use spirel_ir::spirv::{Decoration, ExecutionModel, StorageClass};
 use spirel_ir::{
     Attrs, Bound, CallGraph, ConstKind, Context, Diagnostic, Diagnostics, Func, Global, Handle, Inst, Module,
     Op, Opcode, SideTable, Site, Table, Traits, Type, Value, ValueKind, Values, Variable, View,
@@ -154,7 +154,7 @@ impl Survey {
         let escapes = cx[variable.pointee].holds(Traits::QPTR)
             || variable.initializer.is_some_and(|it| is_address(cx, it));
         let group = Object::new(self.objects.len());
-        self.objects.push(ObjectData {
+        let mut data = ObjectData {
             owner,
             variable,
             attrs,
@@ -163,7 +163,11 @@ impl Survey {
             is_written: false,
             may_hold_pointers: false,
             stage: None,
-        })
+            forbids_views: false,
+        };
+        data.forbids_views = data.is_buffer()
+            && [Decoration::Restrict, Decoration::NonReadable].iter().any(|&it| data.has_anywhere(cx, it));
+        self.objects.push(data)
     }
 
     fn note_stages(&mut self, module: &Module) {

@@ -2,12 +2,13 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use spirel_testkit::Tools;
+use wait4::Wait4;
 
 use crate::measure::{Input, RUNS, Table, scratch};
 
@@ -27,8 +28,8 @@ pub(crate) fn run(inputs: &[Input]) -> Result<()> {
         fs::write(&source, bytemuck::cast_slice(&input.words))?;
         let ours = Line::new(spirel()?, "legalize", &source, &result);
         let theirs = Line::new(optimizer.clone(), &format!("--skip-validation {passes}"), &source, &result);
-        let [our_time, their_time] =
-            [ours.best_time()?, theirs.best_time()?].map(|time| time.as_secs_f64() * 1e3);
+        let [our_time, their_time] = [ours.best_times()?.processor, theirs.best_times()?.processor]
+            .map(|time| time.as_secs_f64() * 1e3);
         table.row(&[
             &input.path.file_name().unwrap_or_default().display(),
             &(input.bytes() / 1000),
@@ -52,7 +53,7 @@ fn folder_on_threads(inputs: &[Input]) -> Result<()> {
         fs::write(sources.join(format!("{index}.spv")), bytemuck::cast_slice(&input.words))?;
     }
     let line = Line::new(spirel()?, "legalize", &sources, &results);
-    let on = |threads| Line { threads: Some(threads), ..line.clone() }.best_time();
+    let on = |threads| Line { threads: Some(threads), ..line.clone() }.best_times().map(|times| times.wall);
     let (one, two) = (on("1")?, on("2")?);
     println!(
         "\n{} files in one command: {one:.0?} on one thread, {two:.0?} on two, {:.2}x",
@@ -80,29 +81,31 @@ impl Line {
         Self { words: words.collect(), threads: None }
     }
 
-    /// Runs it behind `prefix`, and gives its standard error.
-    fn run(&self, prefix: &[&str]) -> Result<String> {
-        let mut words = prefix.iter().map(OsString::from).chain(self.words.iter().cloned());
-        let mut command = Command::new(words.next().context("an empty command")?);
-        let output =
-            command.args(words).envs(self.threads.map(|threads| ("RAYON_NUM_THREADS", threads))).output();
-        let output = output.with_context(|| format!("cannot run {}", command.get_program().display()))?;
-        let said = String::from_utf8_lossy(&output.stderr).into_owned();
-        ensure!(output.status.success(), "{command:?} failed: {said}");
-        Ok(said)
+    fn command(&self, prefix: &[&str]) -> Command {
+        let words: Vec<_> = prefix.iter().map(OsString::from).chain(self.words.iter().cloned()).collect();
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).envs(self.threads.map(|threads| ("RAYON_NUM_THREADS", threads)));
+        command
     }
 
-    fn best_time(&self) -> Result<Duration> {
-        (0..3 * RUNS).try_fold(Duration::MAX, |best, _| {
+    fn best_times(&self) -> Result<Times> {
+        (0..3 * RUNS).try_fold(Times { wall: Duration::MAX, processor: Duration::MAX }, |best, _| {
             let start = Instant::now();
-            self.run(&[])?;
-            Ok(best.min(start.elapsed()))
+            let used = self.command(&[]).stderr(Stdio::null()).spawn()?.wait4()?;
+            ensure!(used.status.success(), "{:?} failed", self.words);
+            let processor = used.rusage.utime + used.rusage.stime;
+            Ok(Times { wall: best.wall.min(start.elapsed()), processor: best.processor.min(processor) })
         })
     }
 
     /// A child inherits its parent's peak, so GNU time, which is small, must be the parent.
     fn peak_megabytes(&self) -> Result<f64> {
-        let report = self.run(&["time", "--format=%M"])?;
-        Ok(report.lines().last().unwrap_or_default().parse::<f64>()? * 1024.0 / 1e6)
+        let report = self.command(&["time", "--format=%M"]).output().context("cannot run GNU time")?.stderr;
+        Ok(str::from_utf8(&report)?.lines().last().unwrap_or_default().parse::<f64>()? * 1024.0 / 1e6)
     }
+}
+
+struct Times {
+    wall: Duration,
+    processor: Duration,
 }

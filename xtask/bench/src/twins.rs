@@ -76,7 +76,7 @@ fn contest(path: &Path, twin: &[u32], launch: &Launch) -> Result<[Duration; 2]> 
         buffer.expect = Some(words);
     }
     job.check(&device.dispatch(&legal, &job)?).context("the twins disagree")?;
-    (0..RUNS).try_fold([Duration::MAX; 2], |[ours, theirs], _| {
+    (0..3).try_fold([Duration::MAX; 2], |[ours, theirs], _| {
         Ok([ours.min(device.time(&legal, &job, RUNS)?.1), theirs.min(device.time(twin, &twin_job, RUNS)?.1)])
     })
 }

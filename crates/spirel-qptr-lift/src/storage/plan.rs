@@ -109,12 +109,8 @@ impl Storage<'_, '_> {
         let (cx, data) = (self.cx, &self.survey.objects[object]);
         Ok(match data.class() {
             _ if data.is_internal() || (data.is_buffer() && self.target.single_view) => Fallback::Retype,
-            _ if data.is_buffer() => {
-                let forbids_views = [Decoration::Restrict, Decoration::NonReadable]
-                    .iter()
-                    .any(|&it| data.has_anywhere(cx, it));
-                if forbids_views { Fallback::Replace } else { Fallback::View }
-            }
+            _ if data.forbids_views => Fallback::Replace,
+            _ if data.is_buffer() => Fallback::View,
             // An accessor of the declared type could read neither padding nor all the bits of a float.
             StorageClass::PushConstant | StorageClass::ShaderRecordBufferKHR => {
                 let layout = self.layouts.of(data.variable.pointee, None)?;

@@ -44,7 +44,8 @@ impl Device {
 
     /// Runs a compute shader `runs` times on the same inputs, and gives the shortest run.
     ///
-    /// Lavapipe compiles the shader during the first run.
+    /// The time is that of the process on all cores, which other processes disturb little. It suits lavapipe, and
+    /// says nothing about a GPU. Lavapipe compiles the shader during the first run.
     pub fn time(&self, module: &[u32], job: &Job, runs: usize) -> Result<(Outcome, Duration)> {
         let scope = Scope::new(self);
         let bindings = Bindings::new(&scope, job)?;

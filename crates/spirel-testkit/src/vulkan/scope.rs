@@ -2,11 +2,12 @@
 
 use std::cell::RefCell;
 use std::sync::PoisonError;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use ash::prelude::VkResult;
 use ash::vk;
+use cpu_time::ProcessTime;
 
 use super::Device;
 
@@ -55,7 +56,7 @@ impl<'a> Scope<'a> {
         self.create(ash::Device::allocate_memory, &info, ash::Device::free_memory)
     }
 
-    /// Runs the recorded commands, makes their writes visible to all that follows, and says how long they took.
+    /// Runs the recorded commands, makes their writes visible to all that follows, and says what processor time they took.
     pub(super) fn submit(&self, record: impl FnOnce(&ash::Device, vk::CommandBuffer)) -> Result<Duration> {
         let device = &self.device.raw;
         let pool = vk::CommandPoolCreateInfo::default().queue_family_index(self.device.family);
@@ -79,7 +80,7 @@ impl<'a> Scope<'a> {
             device.end_command_buffer(commands[0])?;
 
             let queue = self.device.queue.lock().unwrap_or_else(PoisonError::into_inner);
-            let start = Instant::now();
+            let start = ProcessTime::now();
             device.queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&commands)], fence)?;
             let finished = device.wait_for_fences(&[fence], true, TIMEOUT.as_nanos() as u64);
             // Objects that the device may still be using must not be destroyed.
