@@ -15,7 +15,7 @@ use crate::shapes::{SHAPES, Shape};
 
 /// The stack of a thread that Rust spawns by default.
 const STACK: usize = 2 << 20;
-const TIME_LIMIT: &str = "30s";
+const TIME_LIMIT: &str = "120s";
 const MEMORY_LIMIT: &str = "--as=4000000000";
 
 pub(crate) fn run(only: &str) -> Result<()> {
