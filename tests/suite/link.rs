@@ -166,6 +166,36 @@ fn one_input_s_workgroup_size_does_not_resize_another() -> Result<()> {
 }
 
 #[test]
+fn kernels_link_despite_guessed_pointees_and_built_in_imports() -> Result<()> {
+    let head = "spirel 1\ncapability Kernel, Addresses, Linkage, Int8\nmemory_model Physical32, OpenCL\n";
+    let main = format!(
+        r#"{head}entry_point Kernel, @main, "main"
+        fn @next(%0: *CrossWorkgroup u8) -> *CrossWorkgroup u8 #[LinkageAttributes("next", Import)]
+        fn @inc(%0: *CrossWorkgroup u32) -> u32 #[LinkageAttributes("_Z10atomic_incPU3AS1Vj", Import)]
+        fn @main(%bytes: *CrossWorkgroup u8) {{
+          %second: *CrossWorkgroup u8 = FunctionCall @next, %bytes
+          %word: *CrossWorkgroup u32 = Bitcast %second
+          %old: u32 = FunctionCall @inc, %word
+          Return
+        }}"#
+    );
+    let library = format!(
+        r#"{head}fn @next(%word: *CrossWorkgroup u32) -> *CrossWorkgroup u32 #[LinkageAttributes("next", Export)] {{
+          %next: *CrossWorkgroup u32 = PtrAccessChain %word, 1u32
+          ReturnValue %next
+        }}"#
+    );
+    let cx = Context::new();
+    let mut module = linked(&cx, &[&main, &library], PROGRAM)?;
+    spirel::legalize(&cx, &mut module, &Default::default())?;
+    let job = Job { buffers: vec![Buffer::storage(0, [5, 7]).expecting([5, 8])], ..Job::default() };
+    job.check(&spirel_interp::run(&cx, &module, &job, &Default::default())?)?;
+    let other_class = library.replace("CrossWorkgroup", "Workgroup");
+    assert_eq!(faults(&[&main, &other_class]), ["`next` has different types in b and a"]);
+    Ok(())
+}
+
+#[test]
 #[ignore = "needs SPIRV-Tools and a Vulkan device"]
 fn linked_modules_are_valid_and_compute_what_spirv_link_s_do() -> Result<()> {
     let cx = Context::new();

@@ -15,6 +15,7 @@ use spirel_ir::{
     MemoryOperands, Module, Op, Opcode, Site, Target, View,
 };
 
+pub use self::imports::is_built_in_function;
 use crate::expr::make_precise;
 use crate::library::{Expansion, Library};
 use crate::widths;

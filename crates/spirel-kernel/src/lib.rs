@@ -26,6 +26,7 @@ use spirel_ir::spirv::{Capability, ExecutionModel};
 use spirel_ir::{Context, Diagnostics, Module, Target};
 use spirel_layout::Layouts;
 
+pub use dialect::is_built_in_function;
 pub use reflection::{Argument, EntryPoint, GlobalBuffer, Place, Reflection};
 use signature::{CopiedParam, Signature};
 use usage::Usages;

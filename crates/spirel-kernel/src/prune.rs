@@ -10,6 +10,9 @@ use spirel_ir::{
 use crate::expr::compute;
 use crate::lanes::per_lane;
 
+/// The casts of generic pointers that LLVM leaves as imports.
+pub(crate) const CASTS: [&str; 3] = ["__to_global", "__to_local", "__to_private"];
+
 /// Drops exports, debug information and lifetime markers, and answers what asks about generic pointers.
 pub(crate) fn prune(cx: &Context, module: &mut Module) -> Result<(), Diagnostics> {
     if module.entry_points.is_empty() {
@@ -76,12 +79,10 @@ fn allow_full_shift(b: &mut Builder<'_>, inst: Inst) {
     }
 }
 
-/// Whether a function is one of the casts that LLVM leaves as imports.
 fn is_cast(b: &Builder<'_>, callee: Value) -> bool {
     let import = callee.func().filter(|&func| b.module[func].entry().is_none());
     let symbol = import.and_then(|func| b.cx.linkage(b.module[func].attrs));
-    symbol
-        .is_some_and(|(symbol, _)| matches!(&b.cx[symbol], b"__to_global" | b"__to_local" | b"__to_private"))
+    symbol.is_some_and(|(symbol, _)| CASTS.contains(&&*b.cx.text(symbol)))
 }
 
 /// Makes an instruction give `ptr` if that is in the class of its result, and otherwise null.

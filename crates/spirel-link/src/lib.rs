@@ -1,5 +1,6 @@
 //! Links modules: joins them, makes equal types one, and resolves imports against exports.
 
+mod casts;
 mod header;
 mod join;
 mod order;

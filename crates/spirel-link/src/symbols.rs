@@ -1,14 +1,14 @@
 //! Resolving symbols, and joining the variables through which the inputs see the same thing.
 
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_ir::spirv::{Capability, Decoration, LinkageType, StorageClass};
 use spirel_ir::{
     Attrs, Context, Diagnostic, Faults, Module, Site, Str, Substitute, Substitution, Type, Value, ValueKind,
 };
 
-use crate::Options;
 use crate::join::Origins;
+use crate::{Options, casts};
 
 /// One import or export.
 #[derive(Clone, Copy)]
@@ -24,12 +24,13 @@ pub(crate) fn resolve(
     options: Options,
     faults: &mut Faults,
 ) {
-    let mut resolver = Resolver { cx, module, origins, faults, targets: FxHashMap::default() };
+    let (targets, bridged) = Default::default();
+    let mut resolver = Resolver { cx, module, origins, faults, targets, bridged };
     for (name, symbols) in resolver.symbols() {
         resolver.symbol(name, &symbols, options);
     }
     resolver.shared_variables();
-    let targets = resolver.targets;
+    let Resolver { targets, bridged, .. } = resolver;
 
     // What describes a duplicate goes with it; only what uses it is redirected.
     module.names.retain(|name| name.target.value().is_none_or(|item| !targets.contains_key(&item)));
@@ -38,6 +39,9 @@ pub(crate) fn resolve(
     let mut redirection = Redirection { cx, targets, memory: Substitution::default() };
     redirection.map_module(module);
     module.map_listed_items(|item| redirection.replace_item(item));
+    if !bridged.is_empty() {
+        casts::bridge_calls(cx, module, &bridged);
+    }
     if !options.library {
         drop_linkage(cx, module);
     }
@@ -50,6 +54,8 @@ struct Resolver<'a> {
     faults: &'a mut Faults,
     /// The items that go, each with the one that takes its place.
     targets: FxHashMap<Value, Value>,
+    /// The functions that take the place of one with other pointees.
+    bridged: FxHashSet<Value>,
 }
 
 impl Resolver<'_> {
@@ -90,22 +96,25 @@ impl Resolver<'_> {
         let chosen = *symbols.iter().min_by_key(rank).expect("a name has a symbol");
         let (ty, attrs, site) = self.describe(chosen.item);
         let first = self.origins.name(chosen.item);
-        // Kernels import their built-in variables from the environment.
-        if chosen.linkage == LinkageType::Import
-            && !options.library
-            && !cx.has_attr(attrs, Decoration::BuiltIn)
-        {
+        let is_kernel = self.module.has_capability(Capability::Kernel);
+        // Kernels import their built-in variables, and a few functions, from the environment.
+        let is_built_in = cx.has_attr(attrs, Decoration::BuiltIn)
+            || is_kernel && chosen.item.func().is_some() && spirel_kernel::is_built_in_function(&name);
+        if chosen.linkage == LinkageType::Import && !options.library && !is_built_in {
             self.faults.report(site, format!("`{name}` is imported by {first}, but nothing exports it"));
         }
         for other in symbols.iter().filter(|other| other.item != chosen.item) {
             let (second, (other_type, _, site)) = (self.origins.name(other.item), self.describe(other.item));
             if other.linkage == LinkageType::Export {
                 self.faults.report(site, format!("`{name}` is exported by both {first} and {second}"));
-            } else if other_type != ty || other.item.func().is_some() != chosen.item.func().is_some() {
+            } else if other_type == ty && other.item.func().is_some() == chosen.item.func().is_some() {
+                self.targets.insert(other.item, chosen.item);
+            } else if is_kernel && ty.zip(other_type).is_some_and(|(a, b)| casts::can_bridge(cx, a, b)) {
+                self.targets.insert(other.item, chosen.item);
+                self.bridged.insert(chosen.item);
+            } else {
                 let fault = Diagnostic::new(format!("`{name}` has different types in {first} and {second}"));
                 self.faults.report(site, fault.with_note(difference(cx, ty, other_type)));
-            } else {
-                self.targets.insert(other.item, chosen.item);
             }
         }
     }
@@ -152,16 +161,24 @@ fn difference(cx: &Context, left: Option<Type>, right: Option<Type>) -> String {
     }
 }
 
-/// A finished program keeps only the imports of built-in variables.
+/// A finished program keeps only the imports of built-ins.
 fn drop_linkage(cx: &Context, module: &mut Module) {
     let mut imports_built_ins = false;
-    let globals = module.globals.values_mut().iter_mut().map(|data| &mut data.attrs);
-    for attrs in globals.chain(module.funcs.values_mut().iter_mut().map(|function| &mut function.attrs)) {
-        if cx.has_attr(*attrs, Decoration::BuiltIn) {
+    let mut unlink = |attrs: &mut Attrs, is_built_in: bool| {
+        if is_built_in {
             imports_built_ins |= cx.linkage(*attrs).is_some();
         } else {
             *attrs = cx.filter_attrs(*attrs, |attr| attr.decoration != Decoration::LinkageAttributes);
         }
+    };
+    for data in module.globals.values_mut() {
+        let is_built_in = cx.has_attr(data.attrs, Decoration::BuiltIn);
+        unlink(&mut data.attrs, is_built_in);
+    }
+    for &func in &module.func_order {
+        let function = &mut module.funcs[func];
+        let is_built_in = function.entry().is_none();
+        unlink(&mut function.attrs, is_built_in);
     }
     module.capabilities.retain(|capability| *capability != Capability::Linkage || imports_built_ins);
     module.extensions.retain(|name| &cx[*name] != b"SPV_KHR_linkonce_odr");

@@ -6,16 +6,26 @@ use spirel_ir::{Builder, Diagnostic, Func, Inst, Op, Value};
 use super::synchronization::{ALL_MEMORY, emit_atomic, emit_barrier};
 use crate::lanes::Lanes;
 use crate::library::Expansion;
+use crate::prune::CASTS;
+
+const FENCES: [&str; 3] = ["_Z9mem_fencej", "_Z14read_mem_fencej", "_Z15write_mem_fencej"];
+const SUBGROUP_BARRIER: &str = "_Z17sub_group_barrierj";
+
+/// Whether a kernel may import a function without anything exporting it, since lowering defines it.
+pub fn is_built_in_function(symbol: &str) -> bool {
+    Atomic::named(symbol).is_some()
+        || FENCES.contains(&symbol)
+        || symbol == SUBGROUP_BARRIER
+        || CASTS.contains(&symbol)
+}
 
 /// Emits what a call to an imported function does.
 pub(super) fn call(b: &mut Builder<'_>, inst: Inst, callee: Func) -> Expansion {
     let symbol =
         b.cx.linkage(b.module[callee].attrs).map(|(symbol, _)| b.cx.text(symbol)).unwrap_or_default();
     let (args, ty): (Lanes, _) = (b.function().args(inst).skip(1).collect(), b.type_of(inst.into()));
-    let execution = (symbol == "_Z17sub_group_barrierj").then_some(Scope::Subgroup);
-    if execution.is_some()
-        || ["_Z9mem_fencej", "_Z14read_mem_fencej", "_Z15write_mem_fencej"].contains(&&*symbol)
-    {
+    let execution = (symbol == SUBGROUP_BARRIER).then_some(Scope::Subgroup);
+    if execution.is_some() || FENCES.contains(&&*symbol) {
         emit_barrier(b, execution, Scope::Device, ALL_MEMORY);
         return Ok(None);
     }
