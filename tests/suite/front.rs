@@ -5,7 +5,7 @@ use spirel::front::{Body, Buffer, Member, Operator, Place, Program};
 use spirel::ir::spirv::{
     BuiltIn, Capability, Decoration, ExecutionModel, GlslStd450Op, LinkageType, StorageClass,
 };
-use spirel::ir::{Attrs, LayoutRules, Op, Operand, Type, Value, Version};
+use spirel::ir::{Attr, Attrs, LayoutRules, Op, Operand, Type, Value, Version};
 use spirel::verify::{Promises, verify};
 use spirel::{Context, Module, Target, spv};
 use spirel_interp::{Options, run};
@@ -298,7 +298,45 @@ fn misuse_is_reported() {
     let cx = &Context::new();
     let (word, one, real) = (cx.u32_type(), Value::from(cx.u32(1)), cx.scalar(cx.float_type(32), 0));
     let tight = cx.array(word, Some(cx.u32(2)), Attrs::NONE);
-    let cases: [(Misuse<'_>, &str); 18] = [
+    let entry = |f: &mut Body<'_, '_>, size| {
+        let other = f.program.function("other", cx.void_type(), &[], |_, _| {});
+        f.program.compute_entry("other", other, size);
+        other
+    };
+    let cases: [(Misuse<'_>, &str); _] = [
+        (&|f, _| _ = entry(f, [0, 1, 1]), "needs a workgroup size of at least 1"),
+        (
+            &|f, _| {
+                let other = entry(f, [1; 3]);
+                f.call(other, &[]);
+            },
+            "an entry point cannot be called",
+        ),
+        (
+            &|f, _| {
+                let color = f.program.output("color", 0, word);
+                f.store(color, one);
+            },
+            "a compute shader has no outputs",
+        ),
+        (
+            &|f, _| _ = f.program.built_in(StorageClass::Input, BuiltIn::WorkgroupId, word),
+            "WorkgroupId is a `u32x3`, not a `u32`",
+        ),
+        (
+            &|f, _| {
+                let pair = cx.struct_type([word; 2], Attrs::NONE);
+                let pair = f.program.buffer("", Buffer::PushConstant, pair, LayoutRules::Std430);
+                let first = f.field(pair, 0);
+                f.program.decorate(first, Attr::flag(Decoration::NonWritable));
+            },
+            "only a whole module-scope variable",
+        ),
+        (&|f, data| f.program.decorate(data, Attr::number(Decoration::Binding, 7)), "has another Binding"),
+        (&|f, _| _ = f.local("", cx.array(word, Some(cx.u32(0)), Attrs::NONE)), "a length of 0"),
+        (&|f, _| f.switch(one, &[u64::MAX, 1 << 32], |_, _| {}), "case 4294967296 does not fit in 32 bits"),
+        (&|f, _| _ = f.glsl(GlslStd450Op::Sin, word, &[one]), "Sin does not make a `u32` from a `u32`"),
+        (&|f, _| _ = f.glsl(GlslStd450Op::UMin, word, &[one, real.into()]), "a `u32` from a `f32`"),
         (
             &|f, _| {
                 for _ in 0..2 {

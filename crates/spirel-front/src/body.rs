@@ -1,6 +1,7 @@
 //! The cursor that emits one function.
 
 mod control;
+mod glsl;
 mod memory;
 mod raw;
 mod values;

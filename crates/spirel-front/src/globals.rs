@@ -1,7 +1,9 @@
 //! Declaring module-scope memory and specialization constants.
 
 use spirel_ir::spirv::{BuiltIn, Decoration, StorageClass};
-use spirel_ir::{Attr, Const, ConstKind, Decl, LayoutRules, Op, Traits, Type, TypeKind, Variable};
+use spirel_ir::{
+    Attr, Const, ConstKind, Context, Decl, Global, LayoutRules, Op, Traits, Type, TypeKind, Variable,
+};
 
 use crate::{Place, Program};
 
@@ -101,6 +103,9 @@ impl Program<'_> {
         if !matches!(class, StorageClass::Input | StorageClass::Output) {
             self.fault(format!("{built_in:?} cannot be in {class:?} memory"));
         }
+        if let Some(wanted) = type_of_built_in(built_in).filter(|wanted| !is_like(self.cx, ty, wanted)) {
+            self.fault(format!("{built_in:?} is a `{wanted}`, not a {}", self.spell(ty)));
+        }
         let slot = Slot::BuiltIn(class, built_in);
         if let Some(&Some(known)) = self.slots.get(&slot) {
             if known.ty != ty {
@@ -120,10 +125,20 @@ impl Program<'_> {
 
     /// Adds a decoration, such as `NonWritable`, to the variable of a place that the program declared.
     pub fn decorate(&mut self, place: Place, attr: Attr) {
-        match place.base.global() {
-            Some(global) => self.module[global].attrs = self.cx.with_attr(self.module[global].attrs, attr),
-            None => self.fault("only a module-scope variable can be decorated"),
+        let cx = self.cx;
+        // A buffer that holds no struct is the only member of its block.
+        let is_whole = |&global: &Global| {
+            let members = self.module[global].variable(cx).and_then(|it| cx.part_count(it.pointee));
+            place.member.is_none() || members == Some(1)
+        };
+        let Some(global) = place.base.global().filter(is_whole) else {
+            return self.fault("only a whole module-scope variable can be decorated");
+        };
+        let attrs = self.module[global].attrs;
+        if cx.attr_number(attrs, attr.decoration).is_some_and(|known| Some(known) != attr.literal()) {
+            return self.fault(format!("the variable already has another {:?}", attr.decoration));
         }
+        self.module[global].attrs = cx.with_attr(attrs, attr);
     }
 
     /// A specialization constant with a scalar or boolean default.
@@ -174,4 +189,28 @@ impl Program<'_> {
             self.fault(format!("`{name}` holds a runtime array, which needs a storage buffer"));
         }
     }
+}
+
+/// The type of a built-in of Vulkan's compute, vertex and fragment stages, as messages spell it.
+fn type_of_built_in(built_in: BuiltIn) -> Option<&'static str> {
+    use BuiltIn::*;
+    Some(match built_in {
+        GlobalInvocationId | LocalInvocationId | WorkgroupId | NumWorkgroups => "u32x3",
+        LocalInvocationIndex | SubgroupSize | SubgroupId | NumSubgroups | SubgroupLocalInvocationId => "u32",
+        VertexIndex | InstanceIndex | BaseVertex | BaseInstance | DrawIndex | ViewIndex => "u32",
+        PrimitiveId | Layer | ViewportIndex | SampleId | SampleMask => "u32",
+        PointSize | ClipDistance | CullDistance | FragDepth => "f32",
+        PointCoord | SamplePosition => "f32x2",
+        Position | FragCoord => "f32x4",
+        FrontFacing | HelperInvocation => "bool",
+        _ => return None,
+    })
+}
+
+/// Whether a type is the one spelled, or an array of it, with either signedness.
+fn is_like(cx: &Context, ty: Type, spelling: &str) -> bool {
+    let ty = cx.innermost(ty);
+    let width = cx.int_width(cx.lane_type(ty));
+    let unsigned = width.map_or(ty, |width| cx.with_lanes_of(ty, cx.int_type(width, false)));
+    spirel_layout::describe(cx, unsigned) == spelling
 }

@@ -1,20 +1,25 @@
-//! What Vulkan asks of the variables of each entry point.
+//! What Vulkan asks of each entry point and its variables.
 
 use rustc_hash::FxHashSet;
-use spirel_ir::spirv::{Decoration, ExecutionModel, StorageClass};
+use spirel_ir::spirv::{Decoration, ExecutionMode, ExecutionModel, StorageClass};
 use spirel_ir::{
-    Attr, CallGraph, Context, EntryPoint, Faults, Global, Module, Site, SparseTable, Type, TypeKind,
+    Attr, CallGraph, Context, EntryPoint, Faults, Func, Global, Module, Operand, Site, SparseTable, Type,
+    TypeKind,
 };
 
 /// Completes the interfaces, and reports what clashes in them.
 pub(crate) fn complete(cx: &Context, module: &mut Module, faults: &mut Faults) {
     module.update_interfaces(cx);
+    check_entry_functions(cx, module, faults);
     let mut varyings = Varyings { cx, known: SparseTable::default() };
     for entry in &module.entry_points {
         let mut ranges = Vec::new();
         for &global in &entry.interface {
             let data = &mut module.globals[global];
             let Some(variable) = data.variable(cx) else { continue };
+            if (entry.model, variable.class) == (ExecutionModel::GLCompute, StorageClass::Output) {
+                faults.report(Site::Global(global), "a compute shader has no outputs");
+            }
             let varying = varyings.of(variable.pointee);
             if (entry.model, variable.class) == (ExecutionModel::Fragment, StorageClass::Input)
                 && varying.is_flat
@@ -38,6 +43,25 @@ pub(crate) fn complete(cx: &Context, module: &mut Module, faults: &mut Faults) {
         }
         if push_constants(cx, module, entry).len() > 1 {
             faults.report(Site::Func(entry.func), "an entry point may use only one buffer of push constants");
+        }
+    }
+}
+
+fn check_entry_functions(cx: &Context, module: &Module, faults: &mut Faults) {
+    let called: FxHashSet<Func> = CallGraph::of(cx, module).sites().iter().map(|site| site.callee).collect();
+    let is_size = |mode: &&spirel_ir::ExecutionMode| {
+        matches!(mode.mode, ExecutionMode::LocalSize | ExecutionMode::LocalSizeId)
+            && !mode.args.contains(&Operand::Literal(0))
+    };
+    let sized: FxHashSet<Func> =
+        module.execution_modes.iter().filter(is_size).map(|mode| mode.func).collect();
+    let all_are_sized = module.workgroup_size(cx).is_some();
+    for &EntryPoint { model, func, .. } in &module.entry_points {
+        if called.contains(&func) {
+            faults.report(Site::Func(func), "an entry point cannot be called");
+        }
+        if model == ExecutionModel::GLCompute && !all_are_sized && !sized.contains(&func) {
+            faults.report(Site::Func(func), "a compute entry point needs a workgroup size of at least 1");
         }
     }
 }

@@ -19,7 +19,7 @@ use self::typed::Narrow;
 /// Declares the capabilities and extensions that a shader module uses and has not declared.
 ///
 /// It declares none of those that legalization makes needless, such as `VariablePointers`. It fails
-/// if the operands of an instruction do not follow the grammar.
+/// if the operands of an instruction do not follow the grammar, or an array is empty.
 pub fn declare_requirements(cx: &Context, module: &mut Module) -> Result<(), Diagnostics> {
     let (needs, seen_types, seen_constants, narrow, faults) = Default::default();
     let mut scan = Scan { cx, module, needs, seen_types, seen_constants, narrow, faults };

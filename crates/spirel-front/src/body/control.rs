@@ -45,6 +45,11 @@ impl Body<'_, '_> {
         let Some(width) = self.cx.int_width(self.type_of(selector)) else {
             return self.fault("the selector of a switch must be an integer");
         };
+        // A negative case may come with its sign extended.
+        let fits = |case: u64| case.checked_shr(width).unwrap_or(0) == 0 || case as i64 >> (width - 1) == -1;
+        if let Some(case) = cases.iter().find(|&&case| !fits(case)) {
+            self.fault(format!("the case {case} does not fit in {width} bits"));
+        }
         let distinct: rustc_hash::FxHashSet<u64> =
             cases.iter().map(|&case| spirel_ir::fold::truncate(case, width)).collect();
         if distinct.len() != cases.len() {

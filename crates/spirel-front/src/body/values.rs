@@ -1,8 +1,6 @@
 //! Arithmetic, conversions and composites, with the opcode chosen from the operands' types.
 
-use rspirv::grammar::GLSL_STD_450_INSTRUCTION_TABLE;
-use spirel_ir::spirv::GlslStd450Op;
-use spirel_ir::{Context, ExtSet, Op, Operand, Type, TypeKind, Value};
+use spirel_ir::{Context, Op, Operand, Type, TypeKind, Value};
 
 use crate::Body;
 
@@ -194,17 +192,5 @@ impl Body<'_, '_> {
             ),
             None => self.poison(ty, format!("a {} has no part {index}", self.program.spell(ty))),
         }
-    }
-
-    /// Calls a function of `GLSL.std.450`.
-    pub fn glsl(&mut self, function: GlslStd450Op, ty: Type, args: &[Value]) -> Value {
-        let arity =
-            GLSL_STD_450_INSTRUCTION_TABLE.lookup_opcode(function as u32).map_or(0, |it| it.operands.len());
-        if args.len() != arity {
-            return self.poison(ty, format!("{function:?} takes {arity} arguments, not {}", args.len()));
-        }
-        let head = [Operand::ExtSet(ExtSet::GLSL), Operand::Literal(function as u32)];
-        let operands: Vec<Operand> = head.into_iter().chain(args.iter().map(|&arg| arg.into())).collect();
-        self.instruction(Op::ExtInst, Some(ty), &operands)
     }
 }

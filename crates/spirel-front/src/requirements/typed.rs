@@ -1,7 +1,7 @@
 //! The capabilities that depend on types, which the grammar cannot state.
 
 use spirel_ir::spirv::{Capability, Decoration, Dim, ImageFormat, StorageClass};
-use spirel_ir::{Context, Function, Inst, Op, Operand, Type, TypeKind, Variable, View};
+use spirel_ir::{Context, Function, Inst, Op, Operand, Site, Type, TypeKind, Variable, View};
 
 use super::Scan;
 
@@ -73,6 +73,9 @@ impl Scan<'_> {
                 self.needs.capability(Capability::Float16)
             }
             TypeKind::Float { width: 64 } => self.needs.capability(Capability::Float64),
+            TypeKind::Array { length, .. } if self.cx.as_uint(length) == Some(0) => {
+                self.faults.report(Site::Module, "an array cannot have a length of 0");
+            }
             TypeKind::Pointer { class: class @ StorageClass::PhysicalStorageBuffer, pointee } => {
                 self.operand(pointee.into());
                 self.storage(class, pointee);
