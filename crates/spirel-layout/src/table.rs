@@ -8,7 +8,7 @@ use spirel_ir::{Context, LayoutRules, LayoutSettings, MatrixLayout, Module, Op, 
 
 use crate::compute::holds_blocks;
 use crate::memory::{Memory, Names, is_buffer, memories};
-use crate::{Field, Layout, LayoutError, Layouts, Shape, describe};
+use crate::{Count, Field, Layout, LayoutError, Layouts, Shape, describe};
 
 /// The layout of one struct. It displays as a table.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +22,8 @@ pub struct StructTable {
     pub size: u32,
     /// Its alignment, if rules were given.
     pub align: Option<u32>,
+    /// Whether its numbers count an array of specialized length at a made-up length.
+    pub is_nominal: bool,
     /// Its members by offset.
     pub members: Vec<MemberRow>,
 }
@@ -92,7 +94,14 @@ impl Lister<'_> {
         let position = self.tables.len();
         let name = self.names.item(self.cx, data.ty).unwrap_or_else(|| format!("struct{position}"));
         let align = (!self.layouts.follows_decorations).then_some(data.align);
-        self.tables.push(StructTable { name, uses: Vec::new(), size: data.size, align, members });
+        self.tables.push(StructTable {
+            name,
+            uses: Vec::new(),
+            size: data.size,
+            align,
+            is_nominal: data.nominal,
+            members,
+        });
         self.positions.insert(data.ty, position);
         position
     }
@@ -103,7 +112,11 @@ impl Lister<'_> {
         while let TypeKind::Array { .. } | TypeKind::RuntimeArray { .. } = cx.kind(self.layouts[inner].ty)
             && let Shape::Sequence { element, stride, count } = self.layouts[inner].shape
         {
-            lengths += &count.fixed().map_or("[]".into(), |count| format!("[{count}]"));
+            lengths += &match count {
+                Count::Fixed(count) => format!("[{count}]"),
+                Count::Specialized(_) => "[specialized]".into(),
+                Count::Runtime => "[]".into(),
+            };
             array_strides.push(stride);
             inner = element;
         }
@@ -145,6 +158,9 @@ impl fmt::Display for StructTable {
         let align = self.align.map(|align| format!(", alignment {align}")).unwrap_or_default();
         writeln!(f, "{}: size {}{align}, padding {padding}", self.name, self.size)?;
         self.uses.iter().try_for_each(|place| writeln!(f, "  in {place}"))?;
+        if self.is_nominal {
+            writeln!(f, "  nominal: what follows an array of specialized length moves with that length")?;
+        }
         writeln!(f, "  offset    size  padding  member")?;
         self.members.iter().try_for_each(|row| writeln!(f, "{row}"))
     }

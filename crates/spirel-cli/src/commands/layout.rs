@@ -38,7 +38,14 @@ impl Layout {
 
 fn struct_json(table: &StructTable) -> Value {
     let members: Value = table.members.iter().map(member_json).collect();
-    json!({ "name": table.name, "uses": table.uses, "size": table.size, "align": table.align, "members": members })
+    json!({
+        "name": table.name,
+        "uses": table.uses,
+        "size": table.size,
+        "align": table.align,
+        "nominal": table.is_nominal,
+        "members": members,
+    })
 }
 
 fn member_json(row: &MemberRow) -> Value {

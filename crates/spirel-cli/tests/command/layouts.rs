@@ -20,6 +20,21 @@ fn json_gives_the_declared_offsets_or_those_of_the_rules() {
 }
 
 #[test]
+fn offsets_after_a_specialized_length_are_marked() {
+    let shell = Shell::new();
+    let text = "spirel 1
+        capability Shader
+        const @count: u32 = SpecConstant 3
+        type $List = {items: [u32; @count, stride 4] #[Offset(0)], total: u32 #[Offset(12)]} #[Block]
+        var @list: *PushConstant $List";
+    std::fs::write(shell.path("list.spirel"), text).unwrap();
+    let [declared, placed] =
+        ["", "--rules std140"].map(|options| shell.succeeds(&format!("spirel layout list.spirel {options}")));
+    assert!(declared.contains("u32[specialized]") && !declared.contains("nominal"), "{declared}");
+    assert!(placed.contains("nominal"), "{placed}");
+}
+
+#[test]
 fn the_target_decides_which_rule_is_broken() {
     let shell = Shell::new();
     shell.succeeds("spirel check-layout good.spirel --target vulkan1.0");
