@@ -83,7 +83,7 @@ impl DebugInfo<'_> {
             Some(text) => self.cx[text].to_vec(),
             None => self.debug_source_text(file)?,
         };
-        String::from_utf8_lossy(&bytes).lines().nth((line as usize).checked_sub(1)?).map(String::from)
+        numbered_line(&String::from_utf8_lossy(&bytes), &self.cx.text(file), line).map(String::from)
     }
 
     /// The text of a `DebugSource` with its continuations, which may cut a character in two.
@@ -100,5 +100,41 @@ impl DebugInfo<'_> {
             _ => None,
         });
         Some([start].into_iter().chain(rest).flat_map(|text| &self.cx[text]).copied().collect())
+    }
+}
+
+/// The last line of `file` with a number, counting as `#line` directives say. For SPIR-V 1.0 glslang
+/// puts comments of its own and `#line 1` before the text.
+fn numbered_line<'a>(text: &'a str, file: &str, wanted: u32) -> Option<&'a str> {
+    let (mut number, mut is_in_file, mut found) = (1, true, None);
+    for line in text.lines() {
+        if let Some((next, name)) = line_directive(line) {
+            (number, is_in_file) = (next, name.map_or(is_in_file, |name| name == file));
+            continue;
+        }
+        if number == wanted && is_in_file {
+            found = Some(line);
+        }
+        number = number.saturating_add(1);
+    }
+    found
+}
+
+/// The number, and any file name, that a `#line` directive gives the line after it.
+fn line_directive(line: &str) -> Option<(u32, Option<&str>)> {
+    let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("line")?;
+    Some((rest.split_whitespace().next()?.parse().ok()?, rest.split('"').nth(1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_numbered_as_directives_say() {
+        let text = "// OpModuleProcessed client vulkan100\n#line 1\none\ntwo\n#line 1 \"b.h\"\nincluded\n\
+            # line 7 \"a.comp\"\r\nseven";
+        let lines = [0, 1, 2, 3, 7].map(|number| numbered_line(text, "a.comp", number));
+        assert_eq!(lines, [None, Some("one"), Some("two"), None, Some("seven")]);
     }
 }
