@@ -7,11 +7,10 @@
 mod memory;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use spirel_ir::spirv::{Decoration, StorageClass};
 use spirel_ir::{
-    Attrs, Block, Cfg, Context, Dominators, Edges, Function, Global, GlobalData, Handle, Inst, Op, Opcode,
-    Operand, Operands, SideTable, Table, Traits, Type, TypeKind, Value, View,
+    Arrival, Attrs, Block, Cfg, Context, Dominators, Edges, Function, Global, GlobalData, Handle, Incoming,
+    Inst, Op, Opcode, Operand, Operands, SideTable, Table, Traits, Type, TypeKind, Value, View,
 };
 
 use self::memory::Variables;
@@ -24,9 +23,6 @@ const MAX_CHAIN: usize = 16;
 const CHEAP_CARRY: usize = 32;
 const BASE_ALLOWANCE: usize = 4096;
 
-/// For each block its incoming edges, those from unreachable blocks too, as a source and a position.
-type Incoming = SideTable<Block, SmallVec<[(Block, u32); 2]>>;
-
 /// Restores SSA form in a function whose executable graph was `before`. The paths that can run
 /// must visit the blocks of that graph as they did, and no instruction may have left its block.
 pub(crate) fn repair(
@@ -37,12 +33,9 @@ pub(crate) fn repair(
 ) {
     let cfg = Cfg::of(function, Edges::Executable);
     let dominators = Dominators::of(&cfg);
-    let mut incoming = Incoming::filled(function.block_count(), SmallVec::new());
+    let incoming = Incoming::of(function);
     let mut homes = SideTable::filled(function.inst_count(), None);
     for block in function.blocks() {
-        (0..)
-            .zip(function[block].successors())
-            .for_each(|(position, it)| incoming[it].push((block, position)));
         function
             .insts(block)
             .chain(function[block].params.iter().copied())
@@ -130,10 +123,10 @@ fn is_address_or_handle(cx: &Context, ty: Type) -> bool {
 }
 
 /// Replaces the parameters of a block that has one incoming edge by that edge's arguments.
-fn simplify_params(function: &mut Function, block: Block, incoming: &[(Block, u32)]) {
-    let &[(source, edge)] = incoming else { return };
+fn simplify_params(function: &mut Function, block: Block, incoming: &[Arrival]) {
+    let &[arrival] = incoming else { return };
     for (position, param) in function[block].params.clone().into_iter().enumerate() {
-        let argument = function[source].edges[edge as usize].args[position];
+        let argument = arrival.arg(function, position);
         let attrs = function.resolve(argument).inst().map(|inst| function[inst].attrs);
         if function[param].attrs == Attrs::NONE || attrs == Some(function[param].attrs) {
             function.forward(param, argument);
@@ -308,9 +301,9 @@ impl Repair<'_, '_> {
             self.params.insert((inst, *junction), param.map_or(undef, Value::from));
         }
         for (junction, supplies) in junctions.iter().filter(|(it, _)| self.params[&(inst, *it)] != undef) {
-            for (&(source, edge), &supply) in self.incoming[*junction].iter().zip(supplies) {
+            for (arrival, &supply) in self.incoming[*junction].iter().zip(supplies) {
                 let argument = self.resolve(inst, supply).expect("every junction is decided");
-                self.function[source].edges[edge as usize].args.push(argument);
+                self.function[arrival.from].edges[arrival.edge].args.push(argument);
             }
         }
         self.resolve(inst, Supply::ParamOf(last))
@@ -346,7 +339,7 @@ impl Repair<'_, '_> {
                 return None;
             }
             let supplies: Vec<Supply> =
-                self.incoming[junction].iter().map(|it| self.supply(it.0, inst, home)).collect();
+                self.incoming[junction].iter().map(|it| self.supply(it.from, inst, home)).collect();
             work::count(supplies.len());
             pending.extend(
                 supplies

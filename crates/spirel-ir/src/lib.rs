@@ -30,6 +30,7 @@ mod dominators;
 pub mod fold;
 mod function;
 mod graph;
+mod incoming;
 mod interface;
 mod intern;
 mod location;
@@ -57,6 +58,7 @@ pub use function::{
     Block, BlockData, Edge, Function, Inst, InstData, LoopMerge, OperandList, SelectionMerge,
 };
 pub use graph::{Cfg, Edges};
+pub use incoming::{Arrival, Incoming};
 pub use location::{Line, Loc, Location};
 pub use memory::MemoryOperands;
 pub use module::{

@@ -11,7 +11,6 @@
 mod aggregates;
 mod dead;
 mod effects;
-mod incoming;
 mod known;
 mod locals;
 mod narrow;

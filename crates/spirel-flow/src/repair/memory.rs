@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use spirel_grammar::MAX_PHI_EDGES;
 use spirel_ir::spirv::StorageClass;
 use spirel_ir::{
-    Attrs, Block, Context, Function, Global, GlobalData, Inst, Op, Table, Traits, Type, TypeKind, Variable,
+    Arrival, Attrs, Block, Context, Function, Global, GlobalData, Inst, Op, Table, Traits, Type, TypeKind,
+    Variable,
 };
 
 /// The variables that repair has added to one function.
@@ -48,25 +49,20 @@ impl<'a> Variables<'a> {
     }
 
     /// Passes the arguments of a block through variables, if it has more edges than a phi can list.
-    pub(super) fn replace_overlong_phis(
-        &self,
-        function: &mut Function,
-        block: Block,
-        incoming: &[(Block, u32)],
-    ) {
+    pub(super) fn replace_overlong_phis(&self, function: &mut Function, block: Block, incoming: &[Arrival]) {
         if incoming.len() <= MAX_PHI_EDGES {
             return;
         }
-        let mut lasts: Vec<_> = incoming.iter().map(|&(source, _)| function.insts(source).last()).collect();
+        let mut lasts: Vec<_> = incoming.iter().map(|it| function.insts(it.from).last()).collect();
         for (position, param) in function[block].params.clone().into_iter().enumerate() {
             if !function[param].ty.is_some_and(|ty| self.can_hold(ty)) {
                 continue;
             }
             let variable = self.declare(function, param);
-            for (&(source, edge), last) in incoming.iter().zip(&mut lasts) {
-                let argument = function[source].edges[edge as usize].args[position];
+            for (arrival, last) in incoming.iter().zip(&mut lasts) {
+                let argument = arrival.arg(function, position);
                 let store = function.create(Op::Store, None, &[variable.into(), argument.into()]);
-                function.insert(source, last.replace(store), store);
+                function.insert(arrival.from, last.replace(store), store);
             }
             let load = function.create(Op::Load, function[param].ty, &[variable.into()]);
             function.insert(block, None, load);

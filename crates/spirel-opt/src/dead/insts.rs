@@ -3,10 +3,9 @@
 use std::cell::LazyCell;
 
 use rustc_hash::FxHashMap;
-use spirel_ir::{Block, Function, Inst, Op, SideTable, Value};
+use spirel_ir::{Block, Function, Incoming, Inst, Op, SideTable, Value};
 
 use crate::effects::{is_removable, written_pointer};
-use crate::incoming::Incoming;
 use crate::roots::Roots;
 
 /// Removes what no effect depends on, dead cycles and write-only locals included.

@@ -9,11 +9,9 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use spirel_ir::{
-    Block, Builder, Cfg, Const, Context, Dominators, Edges, Function, Inst, Op, SideTable, Str, Table, Value,
-    handle,
+    Block, Builder, Cfg, Const, Context, Dominators, Edges, Function, Incoming, Inst, Op, SideTable, Str,
+    Table, Value, handle,
 };
-
-use crate::incoming::Incoming;
 
 handle! {
     /// One variable to be put in SSA form.

@@ -1,10 +1,9 @@
 //! The bounds of an integer at one place in a function, from what is known of it anywhere and from
 //! the branches that lead there.
 
-use spirel_ir::{Block, Context, Function, Inst, Module, Op, SideTable, Value, View};
+use spirel_ir::{Block, Context, Function, Incoming, Inst, Module, Op, SideTable, Value, View};
 
 use super::guards::{Guards, Place, Relation};
-use crate::incoming::Incoming;
 use crate::known::Known;
 
 /// How many definitions a lower bound is followed through.

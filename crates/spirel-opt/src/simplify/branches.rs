@@ -5,11 +5,9 @@ use std::cell::OnceCell;
 use smallvec::SmallVec;
 use spirel_ir::spirv::SelectionControl;
 use spirel_ir::{
-    Block, Builder, Context, Edge, Enclosure, Func, Function, Module, Op, Operand, SideTable, TypeKind,
-    Value, View,
+    Block, Builder, Context, Edge, Enclosure, Func, Function, Incoming, Module, Op, Operand, SideTable,
+    TypeKind, Value, View,
 };
-
-use crate::incoming::Incoming;
 
 /// Returns whether any edge changed, after which the blocks need pruning.
 pub(super) fn simplify(cx: &Context, module: &mut Module, func: Func) -> bool {

@@ -1,9 +1,7 @@
 //! Block parameters that always take the same value.
 
 use spirel_ir::spirv::Decoration;
-use spirel_ir::{Block, Context, Function, Inst, Op, Value};
-
-use crate::incoming::{Arrival, Incoming};
+use spirel_ir::{Arrival, Block, Context, Function, Incoming, Inst, Op, Value};
 
 /// Chains of parameters resolve in one pass along the blocks, and nests of loops in one pass back.
 const MAX_PASSES: usize = 8;

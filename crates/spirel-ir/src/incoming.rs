@@ -3,20 +3,25 @@
 use std::ops::Index;
 
 use smallvec::SmallVec;
-use spirel_ir::{Block, Function, SideTable, Value};
+
+use crate::{Block, Function, SideTable, Value};
 
 /// A snapshot of the edges into each block, those from dead blocks included.
-pub(crate) struct Incoming(SideTable<Block, SmallVec<[Arrival; 2]>>);
+#[derive(Clone, Debug)]
+pub struct Incoming(SideTable<Block, SmallVec<[Arrival; 2]>>);
 
-/// One edge: its source, and its position among the source's edges.
-#[derive(Clone, Copy)]
-pub(crate) struct Arrival {
-    pub(crate) from: Block,
-    pub(crate) edge: usize,
+/// One edge into a block.
+#[derive(Clone, Copy, Debug)]
+pub struct Arrival {
+    /// The block that it leaves.
+    pub from: Block,
+    /// Its position among that block's edges.
+    pub edge: usize,
 }
 
 impl Incoming {
-    pub(crate) fn of(function: &Function) -> Self {
+    /// Lists the edges of a function as they are now.
+    pub fn of(function: &Function) -> Self {
         let mut arrivals = SideTable::filled(function.block_count(), SmallVec::new());
         for from in function.blocks() {
             for (edge, target) in function[from].successors().enumerate() {
@@ -30,6 +35,7 @@ impl Incoming {
 impl Index<Block> for Incoming {
     type Output = [Arrival];
 
+    #[inline]
     fn index(&self, block: Block) -> &[Arrival] {
         &self.0[block]
     }
@@ -37,7 +43,8 @@ impl Index<Block> for Incoming {
 
 impl Arrival {
     /// What the edge passes for the parameter at `position`.
-    pub(crate) fn arg(self, function: &Function, position: usize) -> Value {
+    #[inline]
+    pub fn arg(self, function: &Function, position: usize) -> Value {
         function[self.from].edges[self.edge].args[position]
     }
 }
