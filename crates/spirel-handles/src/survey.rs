@@ -34,7 +34,7 @@ impl Survey<'_> {
     fn run(&self) -> bool {
         let function = self.function;
         let edges = function.blocks().flat_map(|block| &function[block].edges);
-        function.all_insts().all(|(inst, _)| self.is_plain(inst))
+        function.all_insts().all(|(inst, data)| data.op.is_arithmetic() || self.is_plain(inst))
             && !edges.flat_map(|edge| &edge.args).any(|&arg| self.points_to_descriptor(arg))
     }
 

@@ -45,7 +45,9 @@ pub struct Function {
     blocks: Table<Block, BlockData>,
     pool: Vec<Operand>,
     entry: Option<Block>,
-    needs_sweep: bool,
+    has_forwards: bool,
+    /// Whether a variable or a block parameter may have been removed.
+    has_removals: bool,
 }
 
 /// One instruction.
@@ -179,7 +181,8 @@ impl Function {
             blocks: Table::with_capacity(blocks),
             pool: Vec::with_capacity(operands),
             entry: None,
-            needs_sweep: false,
+            has_forwards: false,
+            has_removals: false,
         }
     }
 

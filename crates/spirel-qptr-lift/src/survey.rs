@@ -208,7 +208,9 @@ impl Survey {
         }
         for block in function.blocks() {
             function[block].params.iter().for_each(|&param| self.result(scope, func, param));
-            function.body(block).for_each(|inst| self.instruction(scope, func, inst));
+            for inst in function.body(block) {
+                self.instruction(scope, func, inst);
+            }
             for &arg in function[block].edges.iter().flat_map(|edge| &edge.args) {
                 self.escape(scope, func, arg);
             }
@@ -238,6 +240,7 @@ impl Survey {
                 _ => 0,
             },
             Opcode::Spv(Op::ExtInst) if function.is_debug_info(inst) => return,
+            op if op.is_arithmetic() && function.args(inst).all(|arg| arg.inst().is_some()) => return,
             op => accessed_operands(op),
         };
         self.result(scope, func, inst);

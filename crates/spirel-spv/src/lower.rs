@@ -73,9 +73,10 @@ struct Raw<'a> {
 }
 
 impl<'a> Raw<'a> {
+    /// An instruction that the first scan has read.
     #[inline(always)]
-    fn at(stream: &'a [u32], offset: usize) -> Result<Self, LowerError> {
-        Self::decode(stream, offset).ok_or_else(|| Self::explain(stream, offset))
+    fn at(stream: &'a [u32], offset: usize) -> Self {
+        Self::decode(stream, offset).expect("the first scan read it")
     }
 
     #[inline(always)]
@@ -166,14 +167,14 @@ impl<'a> Lowering<'a> {
     fn run(mut self) -> Result<Module, LowerError> {
         let mut offset = HEADER_WORDS;
         while offset < self.stream.len() {
-            let raw = Raw::at(self.stream, offset)?;
+            let raw = Raw::at(self.stream, offset);
             offset = match raw.op() {
                 Op::Function => self.function(&raw)?,
                 _ => self.module_item(&raw).map(|()| raw.end).map_err(|reason| raw.blame(reason))?,
             };
         }
         for offset in std::mem::take(&mut self.postponed) {
-            let raw = Raw::at(self.stream, offset as usize)?;
+            let raw = Raw::at(self.stream, offset as usize);
             self.postponed_item(&raw).map_err(|reason| raw.blame(reason))?;
         }
         self.check_decorated()?;

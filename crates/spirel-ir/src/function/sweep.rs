@@ -1,5 +1,7 @@
 //! Replacing values without use lists: forward each in constant time, then sweep once.
 
+use spirv::Op;
+
 use super::{Function, Inst};
 use crate::{Opcode, Operand, Value};
 
@@ -8,7 +10,10 @@ impl Function {
     #[inline]
     pub fn remove(&mut self, inst: Inst) {
         let data = &mut self.insts[inst];
-        self.needs_sweep |= data.next.is_none();
+        self.has_removals |= matches!(
+            data.op,
+            Opcode::QVariable | Opcode::Spv(Op::Phi | Op::Variable | Op::UntypedVariableKHR)
+        );
         data.op = Opcode::Removed;
         data.operands.len = 0;
     }
@@ -19,7 +24,7 @@ impl Function {
         let value = self.resolve(value);
         assert!(value != inst.into(), "{inst:?} forwarded to itself");
         self.rewrite(inst, Opcode::Forwarded, &[value.into()]);
-        self.needs_sweep = true;
+        self.has_forwards = true;
     }
 
     /// The value that has taken the place of `value`, or else itself.
@@ -50,7 +55,7 @@ impl Function {
     /// Brings the operands of one instruction up to date ahead of the sweep.
     #[inline]
     pub fn resolve_operands(&mut self, inst: Inst) {
-        if self.needs_sweep {
+        if self.has_forwards {
             let list = self.insts[inst].operands;
             self.resolve_pool(list.start as usize..(list.start + list.len) as usize);
         }
@@ -67,7 +72,7 @@ impl Function {
     /// Points every use of a forwarded value at its replacement, and drops removed variables and
     /// removed block parameters with their arguments. A pass that forwards or removes ends with this.
     pub fn sweep(&mut self) {
-        if !std::mem::take(&mut self.needs_sweep) {
+        if !(std::mem::take(&mut self.has_forwards) | std::mem::take(&mut self.has_removals)) {
             return;
         }
         self.resolve_pool(0..self.pool.len());

@@ -37,10 +37,10 @@ impl<'a> Lowering<'a> {
         let (phis, switches, wide_edges) = Default::default();
         let mut body =
             Body { outer: self, function, block: None, last: None, labels: 0, phis, switches, wide_edges };
-        let mut raw = Raw::at(stream, head.end)?;
+        let mut raw = Raw::at(stream, head.end);
         while raw.op() != Op::FunctionEnd {
             body.instruction(&raw).map_err(|reason| raw.blame(reason))?;
-            raw = Raw::at(stream, raw.end)?;
+            raw = Raw::at(stream, raw.end);
         }
         let function = body.finish(&raw)?;
         self.module.add_func(function);
@@ -289,21 +289,21 @@ impl<'a> Body<'_, 'a> {
             return Err(end.blame(Malformed::UnterminatedBlock));
         }
         for (block, offset) in std::mem::take(&mut self.switches) {
-            let raw = Raw::at(self.outer.stream, offset as usize)?;
+            let raw = Raw::at(self.outer.stream, offset as usize);
             self.switch(&raw, block).map_err(|reason| raw.blame(reason))?;
         }
         let phis = std::mem::take(&mut self.phis);
         for (position, &(block, offset)) in
             phis.chunk_by(|a, b| a.0 == b.0).flat_map(|run| run.iter().enumerate())
         {
-            let raw = Raw::at(self.outer.stream, offset as usize)?;
+            let raw = Raw::at(self.outer.stream, offset as usize);
             self.phi_arguments(&raw, block, position).map_err(|reason| raw.blame(reason))?;
         }
         let mut edges =
             self.function.blocks().take_while(|_| !phis.is_empty()).flat_map(|it| &self.function[it].edges);
         if let Some(short) = edges.find(|edge| edge.args.len() != self.function[edge.target].params.len()) {
             let (_, offset) = phis.iter().rfind(|(block, _)| *block == short.target).expect("it has a phi");
-            return Err(Raw::at(self.outer.stream, *offset as usize)?.blame(Malformed::PhiMismatch));
+            return Err(Raw::at(self.outer.stream, *offset as usize).blame(Malformed::PhiMismatch));
         }
         drop(edges);
         self.function.sweep();

@@ -32,7 +32,7 @@ impl<'a> Lowering<'a> {
     fn gather(&mut self, mut next: u32, group: Option<Option<u16>>) -> Result<(), Malformed> {
         while let Some(position) = next.checked_sub(1) {
             let entry = self.index.decorations[position as usize];
-            let raw = Raw::decode(self.stream, entry.offset as usize).expect("the first scan read it");
+            let raw = Raw::at(self.stream, entry.offset as usize);
             if matches!(raw.op(), Op::GroupDecorate | Op::GroupMemberDecorate) {
                 let applied = self.index.ids.get(raw.operands[0]);
                 if group.is_some() || !matches!(applied.meaning, Meaning::DecorationGroup) {
@@ -76,7 +76,7 @@ impl<'a> Lowering<'a> {
         let is_undefined = |id| matches!(self.index.ids.get(id).meaning, Meaning::Undefined);
         match self.index.decorations.iter().find(|entry| is_undefined(entry.target)) {
             Some(entry) => {
-                Err(Raw::at(self.stream, entry.offset as usize)?.blame(Malformed::Undefined(entry.target)))
+                Err(Raw::at(self.stream, entry.offset as usize).blame(Malformed::Undefined(entry.target)))
             }
             None => Ok(()),
         }

@@ -57,7 +57,9 @@ impl Index {
         };
         let last_nonzero = stream.iter().rposition(|&word| word != 0).unwrap_or(0);
         while index.end <= last_nonzero {
-            let raw = Raw::at(stream, index.end)?;
+            let Some(raw) = Raw::decode(stream, index.end) else {
+                return Err(Raw::explain(stream, index.end));
+            };
             index.end = match raw.op() {
                 Op::Function => index.function(stream, &raw)?,
                 _ => index.module_item(&raw).map(|()| raw.end).map_err(|reason| raw.blame(reason))?,
@@ -125,7 +127,7 @@ impl Index {
         self.ids.define_global(head.id, func).map_err(|reason| head.blame(reason))?;
         let (mut extent, mut offset) = (Extent::default(), head.end);
         while offset < stream.len() {
-            let raw = Raw::at(stream, offset)?;
+            let Some(raw) = Raw::decode(stream, offset) else { return Err(Raw::explain(stream, offset)) };
             offset = raw.end;
             extent.operands += raw.operands.len();
             let meaning = match raw.op() {
