@@ -84,6 +84,8 @@ struct Flattening<'a, 'cx> {
     provenance: &'a Provenance,
     /// For each entry point, the objects that its code names. It must not come to use any other.
     named_by: FxHashMap<Func, FxHashSet<Object>>,
+    /// Those of them that are in the wide set, in its order.
+    wide_by: FxHashMap<Func, Vec<Object>>,
     /// The entry point whose code is being rewritten.
     root: Option<Func>,
     /// The run-time parts of each anchor of the current function.
@@ -111,6 +113,13 @@ impl<'a, 'cx> Flattening<'a, 'cx> {
                 .or_default()
                 .extend(module[func].uses().filter_map(|value| survey.object(func, value)));
         }
+        let ranks: FxHashMap<Object, usize> = provenance.wide.iter().copied().zip(0..).collect();
+        let wide_among = |named: &FxHashSet<Object>| {
+            let mut wide: Vec<Object> = named.iter().copied().filter(|it| ranks.contains_key(it)).collect();
+            wide.sort_unstable_by_key(|object| ranks[object]);
+            wide
+        };
+        let wide_by = named_by.iter().map(|(&root, named)| (root, wide_among(named))).collect();
         let (flats, variables, address_space, helpers, substitution, faults) = Default::default();
         Self {
             cx,
@@ -118,6 +127,7 @@ impl<'a, 'cx> Flattening<'a, 'cx> {
             survey,
             provenance,
             named_by,
+            wide_by,
             root: None,
             flats,
             variables,
@@ -131,6 +141,11 @@ impl<'a, 'cx> Flattening<'a, 'cx> {
     /// Whether the current entry point can have a pointer to an object.
     fn can_reach(&self, object: Object) -> bool {
         self.root.and_then(|root| self.named_by.get(&root)).is_some_and(|named| named.contains(&object))
+    }
+
+    /// The objects of the wide set that the current entry point can have a pointer to.
+    fn wide_objects(&self) -> &[Object] {
+        self.root.and_then(|root| self.wide_by.get(&root)).map_or(&[], Vec::as_slice)
     }
 
     fn pointer_size(&self) -> u32 {

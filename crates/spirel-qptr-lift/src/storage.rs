@@ -18,7 +18,7 @@ mod views;
 use rustc_hash::FxHashMap;
 use spirel_ir::{
     Builder, Context, Diagnostics, Faults, Func, Global, Inst, Module, Op, Opcode, SideTable, Site, Target,
-    Traits, Value,
+    Traits, Type, Value,
 };
 use spirel_layout::{Layouts, Twins};
 
@@ -36,8 +36,8 @@ struct Storage<'a, 'cx> {
     homes: SideTable<Object, Home>,
     twins: Twins,
     chains: Chains,
-    /// The extra variables on a buffer's binding, by the bytes in each of their cells.
-    views: FxHashMap<(Object, u32), Global>,
+    /// The extra variables on a buffer's binding, with their blocks, by the bytes in each of their cells.
+    views: FxHashMap<(Object, u32), (Global, Type)>,
     /// The functions that load and store a cell of a variable whose type must stay.
     accessors: FxHashMap<(Object, Op), Func>,
     /// The access being rebuilt.
@@ -119,7 +119,7 @@ impl Storage<'_, '_> {
     /// Whether a pointer is one that this pass rebuilds, and not a physical or foreign one.
     #[inline]
     fn is_lowered(&self, b: &Builder<'_>, ptr: Value) -> bool {
-        self.survey.object(b.func(), ptr).is_some() || b.type_of(ptr) == spirel_ir::Type::QPTR
+        self.survey.object(b.func(), ptr).is_some() || b.type_of(ptr) == Type::QPTR
     }
 
     fn decisions(&self) -> Vec<Decision> {

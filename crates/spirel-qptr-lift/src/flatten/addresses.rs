@@ -25,11 +25,10 @@ const MAX_ELEMENTS: u64 = 256;
 
 #[derive(Default)]
 pub(super) struct AddressSpace {
-    /// The tags of the objects of fixed size, each with its object and base, in order of base.
-    fixed: Vec<(u32, Object, u32)>,
+    /// The base for each tag of an object of fixed size.
     bases: FxHashMap<u32, u32>,
-    /// The tags of the others, each with its object and its place in an array of buffers.
-    variable: Vec<(u32, Object, Option<u32>)>,
+    /// How many tags have addresses.
+    count: usize,
     /// Where the objects of fixed size end, once they are laid out.
     end: Option<u32>,
 }
@@ -128,7 +127,7 @@ impl Flattening<'_, '_> {
             }
             Ok(Some(found))
         };
-        let found = match self.address_space.fixed.len() + self.address_space.variable.len() {
+        let found = match self.address_space.count {
             ..=MAX_TARGETS => body(self, b, &[key])?,
             _ => self.call_outlined(b, helper, Some(self.cx.u32_type()), &[key], body)?,
         };
@@ -138,10 +137,15 @@ impl Flattening<'_, '_> {
     /// The tag and base of each object that the current entry point can reach, in order of base.
     fn bases(&mut self, b: &mut Builder<'_>) -> Outcome<Vec<(u32, Value)>> {
         let space = &self.address_space;
-        let fixed = space.fixed.iter().filter(|&&(_, object, _)| self.can_reach(object));
-        let mut bases: Vec<(u32, Value)> = fixed.map(|&(tag, _, base)| (tag, b.u32(base))).collect();
-        let variable: Vec<_> =
-            space.variable.iter().copied().filter(|&(_, object, _)| self.can_reach(object)).collect();
+        let (mut bases, mut variable) = (Vec::new(), Vec::new());
+        for &object in self.wide_objects() {
+            for (tag, element) in self.tags(object)? {
+                match space.bases.get(&tag) {
+                    Some(&base) => bases.push((tag, b.u32(base))),
+                    None => variable.push((tag, object, element)),
+                }
+            }
+        }
         let mut base = b.u32(space.end.unwrap_or(FIRST_ADDRESS));
         for (position, &(tag, object, element)) in variable.iter().enumerate() {
             bases.push((tag, base));
@@ -190,28 +194,30 @@ impl Flattening<'_, '_> {
         Ok(b.binary_by(Op::IAdd, whole, u64::from(offset) + u64::from(stride)))
     }
 
+    /// The tag of an object, or of each buffer of an array with its position there.
+    fn tags(&self, object: Object) -> Outcome<Vec<(u32, Option<u32>)>> {
+        let tag = Self::tag_of(Some(object));
+        let Some((_, length)) = self.survey.objects[object].descriptors(self.cx) else {
+            return Ok(vec![(tag, None)]);
+        };
+        let count = length.and_then(|length| self.cx.as_uint(length)).filter(|&count| count <= MAX_ELEMENTS);
+        let elements = 0..count.ok_or_else(too_large)? as u32;
+        Ok(elements.map(|element| (tag | element << self.tag_bits(), Some(element))).collect())
+    }
+
     fn lay_out(&mut self) -> Outcome {
         if self.address_space.end.is_some() {
             return Ok(());
         }
         let (cx, mut space, mut end) = (self.cx, AddressSpace::default(), FIRST_ADDRESS);
-        let too_large = || {
-            Diagnostic::new("objects whose addresses are 32-bit integers do not fit in 4 GiB, or are a large or unsized array of buffers").with_note("use a pointer size of 8")
-        };
         for &object in &self.provenance.wide {
             let data = &self.survey.objects[object];
-            let count = data
-                .descriptors(cx)
-                .map(|(_, length)| cx.as_uint(length?).filter(|&count| count <= MAX_ELEMENTS));
-            let count = count.map(|count| count.ok_or_else(too_large)).transpose()?;
             let layout = self.layouts.of(data.contents(cx), None)?;
-            for element in 0..count.unwrap_or(1) as u32 {
-                let tag = Self::tag_of(Some(object)) | element << self.tag_bits();
+            for (tag, _) in self.tags(object)? {
+                space.count += 1;
                 if data.is_open_ended(cx) || self.layouts[layout].is_unsized {
-                    space.variable.push((tag, object, count.map(|_| element)));
                     continue;
                 }
-                space.fixed.push((tag, object, end));
                 space.bases.insert(tag, end);
                 // The gap keeps the address just past one object apart from the start of the next.
                 end = (self.layouts[layout].size | (BASE_ALIGNMENT - 1))
@@ -223,4 +229,11 @@ impl Flattening<'_, '_> {
         self.address_space = AddressSpace { end: Some(end), ..space };
         Ok(())
     }
+}
+
+fn too_large() -> Diagnostic {
+    Diagnostic::new(
+        "objects whose addresses are 32-bit integers do not fit in 4 GiB, or are a large or unsized array of buffers",
+    )
+    .with_note("use a pointer size of 8")
 }

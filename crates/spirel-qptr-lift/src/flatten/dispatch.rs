@@ -115,7 +115,7 @@ impl Flattening<'_, '_> {
             return Ok(None);
         }
         let arms = pointers.iter().map(|it| {
-            if it.origin.wide.is_some() { self.provenance.wide.len() } else { it.origin.targets.len() }
+            if it.origin.wide.is_some() { self.wide_objects().len() } else { it.origin.targets.len() }
         });
         match pointers {
             [only] if arms.clone().product::<usize>() > MAX_TARGETS => self.call_helper(b, operation, only),
@@ -139,7 +139,7 @@ impl Flattening<'_, '_> {
             .origin
             .wide
             .into_iter()
-            .flat_map(|offsets| self.provenance.wide.iter().map(move |&it| (it, offsets)));
+            .flat_map(|offsets| self.wide_objects().iter().map(move |&it| (it, offsets)));
         let is_written = pointer.position == 0 && pointer.typed.is_none() && writes(operation.op);
         let is_handle =
             operation.ty.is_some_and(|ty| self.cx[ty].holds(Traits::OPAQUE)) || pointer.typed.is_some();

@@ -33,6 +33,8 @@ pub(super) struct Home {
     pub(super) is_stripped: bool,
     /// The bytes in each integer if the variable is retyped.
     pub(super) cell: u32,
+    /// Found once, since finding it scans the members.
+    fallback: Option<Fallback>,
     /// Whether an instruction needs a pointer of the declared type.
     is_pinned: bool,
 }
@@ -70,6 +72,7 @@ impl Storage<'_, '_> {
                 contents,
                 is_stripped,
                 cell: 4,
+                fallback: None,
                 is_pinned: false,
             });
         }
@@ -106,6 +109,11 @@ impl Storage<'_, '_> {
 
     #[inline]
     pub(super) fn fallback(&mut self, object: Object) -> Outcome<Fallback> {
+        let fallback = self.homes[object].fallback.map_or_else(|| self.find_fallback(object), Ok)?;
+        Ok(*self.homes[object].fallback.insert(fallback))
+    }
+
+    fn find_fallback(&mut self, object: Object) -> Outcome<Fallback> {
         let (cx, data) = (self.cx, &self.survey.objects[object]);
         Ok(match data.class() {
             _ if data.is_internal() || (data.is_buffer() && self.target.single_view) => Fallback::Retype,

@@ -89,18 +89,17 @@ impl Storage<'_, '_> {
         if let Some(name) = module.name_of(declared).filter(|&name| !cx[name].is_empty()) {
             module.add_name(view, cx.str(format!("{}_u{}", cx.text(name), 8 * cell)));
         }
-        self.views.insert((object, cell), view);
+        self.views.insert((object, cell), (view, contents));
         view
     }
 
     /// A buffer's view as integers of `cell` bytes.
     pub(super) fn view(&mut self, b: &mut Builder<'_>, object: Object, cell: u32) -> Outcome<Backing> {
-        let contents = self.cells_type(object, cell)?;
-        let view = self
-            .views
-            .get(&(object, cell))
-            .copied()
-            .unwrap_or_else(|| self.add_view(b.module, object, contents, cell));
+        if !self.views.contains_key(&(object, cell)) {
+            let contents = self.cells_type(object, cell)?;
+            self.add_view(b.module, object, contents, cell);
+        }
+        let (view, contents) = self.views[&(object, cell)];
         self.climb(object, Rung::View);
         let layout = self.layouts.of(contents, None)?;
         Ok(Backing { variable: view.into(), layout, is_stripped: false, cell, ..self.backing(object)? })
