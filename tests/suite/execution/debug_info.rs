@@ -61,7 +61,9 @@ fn debug_info_describes_variables_that_are_retyped() -> Result<()> {
     let kept = ["\"results\"", "halves.rs", " 31 5", "DebugLine", "DebugScope", "DebugFunctionDefinition"];
     for_each_target(&program(SOURCE)?, |words| {
         let text = disassemble(words)?;
-        kept.iter().try_for_each(|kept| anyhow::Ok(ensure!(text.contains(kept), "{kept} was lost")))?;
+        for kept in kept {
+            ensure!(text.contains(kept), "{kept} was lost");
+        }
         dispatch(words, &job(&[1 << 16, 2 << 16, 3 << 16, 4 << 16], [1, 2, 3, 4]))
     })
 }
