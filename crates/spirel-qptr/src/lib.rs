@@ -5,6 +5,7 @@
 //! say what type they read or write. Nothing remembers the chains.
 
 mod chain;
+mod flow;
 mod function;
 mod marks;
 mod operations;

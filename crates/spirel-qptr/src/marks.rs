@@ -3,17 +3,18 @@
 //! The layout of a matrix, and of a column of a row-major one, comes from the member that holds it.
 //! Along a chain, and into a copy of a callee, that is known. Where such a pointer may be chosen,
 //! returned or stored it is *marked* instead: the number of its layout goes in the low bits of its
-//! offset, which alignment leaves free, and each use switches on them.
+//! offset, which alignment leaves free, and each use that it can reach switches on them.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use spirel_ir::{
-    Builder, Diagnostic, Func, Inst, MatrixLayout, MemoryOperands, Module, Op, Opcode, Operand, Operands,
-    Traits, Type, TypeKind, Value, View,
+    Builder, Context, Diagnostic, Func, Handle, Inst, MatrixLayout, MemoryOperands, Module, Op, Opcode,
+    Operand, Operands, Traits, Type, TypeKind, Value, View,
 };
 use spirel_layout::{Layout, Shape};
 
 use crate::Lowering;
+use crate::flow::{Flow, Node};
 use crate::types::is_logical_pointer;
 
 /// For each pointee type, its special layouts. The mark of the first is 1.
@@ -24,14 +25,18 @@ fn is_choice(op: Opcode) -> bool {
     matches!(op, Opcode::Spv(Op::Phi | Op::Select | Op::Load | Op::FunctionCall | Op::CompositeExtract))
 }
 
+/// The instructions whose pointers may arrive with a mark.
+fn is_tested(op: Opcode) -> bool {
+    is_choice(op) || op == Op::FunctionParameter
+}
+
 impl Lowering<'_, '_> {
     /// Decides whether pointers need marks, and if so makes every use of a marked one test it.
     pub(crate) fn mark_matrices(&mut self, module: &mut Module) -> Result<(), Diagnostic> {
         let cx = self.cx;
         let values =
             || module.functions().flat_map(|(_, function)| function.all_insts().map(|(_, data)| data));
-        let pointee =
-            |ty: Option<Type>| Some(cx.pointer_parts(ty.filter(|&it| is_logical_pointer(cx, it))?)?.1);
+        let pointee = |ty| pointee_of(cx, ty);
         let may_be_special = |&ty: &Type| cx[ty].holds(Traits::MATRIX) || cx[ty].op == Op::TypeVector;
         let chosen = values().filter(|data| is_choice(data.op)).filter_map(|data| pointee(data.ty));
         let chosen: Vec<Type> = chosen.filter(may_be_special).collect();
@@ -48,10 +53,21 @@ impl Lowering<'_, '_> {
                 self.collect(layout, &mut marks, &mut seen);
             }
         }
-        if chosen.iter().any(|ty| marks.contains_key(ty)) {
+        if !chosen.iter().any(|ty| marks.contains_key(ty)) {
+            return Ok(());
+        }
+        let flow = Flow::of(cx, module);
+        let special = special_pointers(cx, module, &flow, &marks);
+        let has_op = |node, test: fn(Opcode) -> bool| match node {
+            Node::Value(func, inst) => test(module[func][inst].op),
+            Node::Result(_) | Node::Memory => false,
+        };
+        if special.iter().any(|&node| has_op(node, is_choice)) {
             self.marks = marks;
-            self.check_room(module)?;
-            module.func_order.clone().into_iter().for_each(|func| self.test_marks(module, func));
+            let tested: FxHashSet<Node> =
+                special.into_iter().filter(|&node| has_op(node, is_tested)).collect();
+            self.check_room(module, &flow.reach(tested.iter().copied().collect(), |_| true))?;
+            module.func_order.clone().into_iter().for_each(|func| self.test_marks(module, func, &tested));
         }
         Ok(())
     }
@@ -75,11 +91,13 @@ impl Lowering<'_, '_> {
         (self.marks[&pointee].len() as u32 + 1).next_power_of_two()
     }
 
-    fn check_room(&self, module: &Module) -> Result<(), Diagnostic> {
+    /// Refuses marks that do not fit the alignment of the accesses through `derived` pointers.
+    fn check_room(&self, module: &Module, derived: &FxHashSet<Node>) -> Result<(), Diagnostic> {
         let cx = self.cx;
-        let alignments = module.functions().flat_map(|(_, function)| {
-            function.all_insts().filter_map(|(inst, _)| match function.view(inst) {
-                View::Load { memory, .. } | View::Store { memory, .. } => {
+        let alignments = module.functions().flat_map(|(func, function)| {
+            function.all_insts().filter_map(move |(inst, _)| match function.view(inst) {
+                View::Load { ptr, memory } | View::Store { ptr, memory, .. } => {
+                    derived.get(&Node::Value(func, ptr.inst()?))?;
                     let ty = function[inst]
                         .ty
                         .or_else(|| module.try_type_of(cx, function, function.args(inst).nth(1)?))?;
@@ -97,13 +115,17 @@ impl Lowering<'_, '_> {
             let fault =
                 Diagnostic::new("pointers to matrices of too many layouts are chosen, returned or stored");
             return Err(fault.with_note(
-                "there is room for three layouts of a 32-bit matrix type, and none if floats are unaligned",
+                "there is room for three layouts of a 32-bit matrix type, and none if such a pointer may be unaligned",
             ));
         }
         Ok(())
     }
 
-    fn test_marks(&self, module: &mut Module, func: Func) {
+    fn test_marks(&self, module: &mut Module, func: Func, tested: &FxHashSet<Node>) {
+        // A test makes a choice of its own out of each pointer that is derived from a marked one.
+        let first_new = module[func].inst_count();
+        let may_be_marked =
+            |inst: Inst| inst.index() >= first_new || tested.contains(&Node::Value(func, inst));
         Builder::rewrite_function(self.cx, module, func, |b, inst| {
             let operands = b.operands(inst);
             let looks_at = |position: usize| match b.function().view(inst) {
@@ -112,7 +134,12 @@ impl Lowering<'_, '_> {
                 View::Construct { .. } | View::Insert { .. } => false,
                 _ => !b.function().is_debug_info(inst),
             };
-            let marked = |position: usize| Some((position, self.marked(b, operands[position].value()?)?));
+            let marked = |position: usize| {
+                let ptr = operands[position].value()?.inst().filter(|&it| may_be_marked(it))?;
+                let pointee =
+                    pointee_of(self.cx, b.function()[ptr].ty).filter(|it| self.marks.contains_key(it))?;
+                Some((position, (ptr.into(), pointee)))
+            };
             let marked: SmallVec<[_; 2]> =
                 (0..operands.len()).filter(|&it| looks_at(it)).filter_map(marked).collect();
             if !marked.is_empty() {
@@ -122,14 +149,6 @@ impl Lowering<'_, '_> {
                 }
             }
         });
-    }
-
-    /// The pointer and its pointee, if it may be marked.
-    fn marked(&self, b: &Builder<'_>, ptr: Value) -> Option<(Value, Type)> {
-        let data = &b.function()[ptr.inst()?];
-        let (_, pointee) = self.cx.pointer_parts(data.ty.filter(|&ty| is_logical_pointer(self.cx, ty))?)?;
-        ((is_choice(data.op) || data.op == Op::FunctionParameter) && self.marks.contains_key(&pointee))
-            .then_some((ptr, pointee))
     }
 
     /// Emits a copy of an instruction for each layout that its marked pointers can have.
@@ -162,7 +181,32 @@ impl Lowering<'_, '_> {
     }
 }
 
-fn scalar_of(cx: &spirel_ir::Context, ty: Type) -> Type {
+/// The pointers that may have a special layout.
+fn special_pointers(cx: &Context, module: &Module, flow: &Flow, marks: &Marks) -> FxHashSet<Node> {
+    let mut sources = Vec::new();
+    for (func, function) in module.functions() {
+        let is_source = |&inst: &Inst| match function.view(inst) {
+            View::Chain { base, base_type, .. } => base_type
+                .or_else(|| pointee_of(cx, module.try_type_of(cx, function, base)))
+                .is_some_and(|whole| cx[whole].holds(Traits::MATRIX)),
+            view => matches!(view, View::Typed { .. }),
+        };
+        let insts = function.all_insts().map(|(inst, _)| inst);
+        sources.extend(insts.filter(is_source).map(|inst| Node::Value(func, inst)));
+    }
+    flow.reach(sources, |node| match node {
+        Node::Value(func, inst) => {
+            pointee_of(cx, module[func][inst].ty).is_some_and(|ty| marks.contains_key(&ty))
+        }
+        Node::Result(_) | Node::Memory => true,
+    })
+}
+
+fn pointee_of(cx: &Context, ty: Option<Type>) -> Option<Type> {
+    Some(cx.pointer_parts(ty.filter(|&it| is_logical_pointer(cx, it))?)?.1)
+}
+
+fn scalar_of(cx: &Context, ty: Type) -> Type {
     match cx.kind(ty) {
         TypeKind::Struct { .. } => ty,
         _ => cx.part(ty, 0).map_or(ty, |part| scalar_of(cx, part)),
