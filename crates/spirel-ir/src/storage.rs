@@ -48,7 +48,11 @@ impl NarrowStorage {
 
     /// Declares the capability, and its extension if the module's version needs that.
     pub fn require(self, cx: &Context, module: &mut Module) {
-        module.require_capability(self.capability);
+        let with_uniform =
+            Self::of(StorageClass::Uniform, self.width).filter(|_| self.class == StorageClass::StorageBuffer);
+        if !with_uniform.is_some_and(|wider| module.has_capability(wider.capability)) {
+            module.require_capability(self.capability);
+        }
         match self.width {
             8 if module.version < Version(1, 5) => module.require_extension(cx, "SPV_KHR_8bit_storage"),
             16 if module.version < Version(1, 3) => module.require_extension(cx, "SPV_KHR_16bit_storage"),

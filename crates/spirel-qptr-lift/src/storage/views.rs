@@ -1,39 +1,12 @@
 //! Variables that hold an object's bytes as integers: retyped ones, and views beside a buffer.
 
-use spirel_ir::spirv::{Capability, Decoration, StorageClass};
-use spirel_ir::{Attr, Attrs, Builder, Features, Global, Module, Type, Variable, Version};
+use spirel_ir::spirv::{Decoration, StorageClass};
+use spirel_ir::{Attr, Attrs, Builder, Global, Module, NarrowStorage, Type, Variable};
 
 use super::backing::{Backing, ROW_LANES};
 use super::{Outcome, Storage};
 use crate::Rung;
 use crate::object::{Object, ObjectData, Owner, block_of, cell_count};
-
-/// What a device needs for buffers of one narrow type.
-struct NarrowStorage {
-    bytes: u32,
-    feature: Features,
-    /// The capability, then a wider one that implies it.
-    capabilities: [Capability; 2],
-    extension: &'static str,
-    core_since: Version,
-}
-
-const NARROW_STORAGE: [NarrowStorage; 2] = [
-    NarrowStorage {
-        bytes: 1,
-        feature: Features::STORAGE_BUFFER_8BIT,
-        capabilities: [Capability::StorageBuffer8BitAccess, Capability::UniformAndStorageBuffer8BitAccess],
-        extension: "SPV_KHR_8bit_storage",
-        core_since: Version(1, 5),
-    },
-    NarrowStorage {
-        bytes: 2,
-        feature: Features::STORAGE_BUFFER_16BIT,
-        capabilities: [Capability::StorageBuffer16BitAccess, Capability::UniformAndStorageBuffer16BitAccess],
-        extension: "SPV_KHR_16bit_storage",
-        core_since: Version(1, 3),
-    },
-];
 
 impl Storage<'_, '_> {
     /// The type that holds an object's bytes as integers of `cell` bytes.
@@ -114,18 +87,10 @@ impl Storage<'_, '_> {
     ) -> Outcome<Option<Backing>> {
         let data = &self.survey.objects[object];
         let has_views = data.class() == StorageClass::StorageBuffer && !self.target.single_view;
-        let Some(narrow) = NARROW_STORAGE.iter().find(|narrow| narrow.bytes == bytes && has_views) else {
-            return Ok(None);
-        };
-        if !narrow.capabilities.iter().any(|&capability| b.module.has_capability(capability)) {
-            if !self.target.features.contains(narrow.feature) {
-                return Ok(None);
-            }
-            b.module.require_capability(narrow.capabilities[0]);
-            if b.module.version < narrow.core_since {
-                b.module.require_extension(self.cx, narrow.extension);
-            }
-        }
+        let narrow = NarrowStorage::of(data.class(), 8 * bytes)
+            .filter(|it| has_views && it.is_available(b.module, self.target));
+        let Some(narrow) = narrow else { return Ok(None) };
+        narrow.require(self.cx, b.module);
         self.view(b, object, bytes).map(Some)
     }
 
