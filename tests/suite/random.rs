@@ -9,7 +9,7 @@ use spirel_testkit::Device;
 fn results_survive_and_every_rung_is_reached() {
     let summary = Summary::of(0..300, generate, |_| Judges::default()).unwrap();
     assert!(summary.failures.is_empty(), "{summary}");
-    let rungs = [Rung::Declared, Rung::Retyped, Rung::View, Rung::Accessor];
+    let rungs = [Rung::Promoted, Rung::Declared, Rung::Retyped, Rung::View, Rung::Accessor];
     assert!(rungs.iter().all(|rung| summary.rungs.contains_key(rung)), "{summary}");
 }
 

@@ -22,6 +22,6 @@ mod widths;
 
 pub use dead::{remove_dead_code, remove_unused_items};
 pub use narrow::narrow_integers;
-pub use prepare::prepare;
+pub use prepare::{Prepared, prepare};
 pub use simplify::clean_up;
 pub use widths::drop_unused_widths;

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use rustc_hash::FxHashMap;
 use spirel_ir::spirv::StorageClass;
-use spirel_ir::{Context, Func, Loc, Module, Opcode, Operand, Site, Str};
+use spirel_ir::{Context, Func, Inst, Loc, Module, Opcode, Operand, Site, Str};
 
 const UNNAMED: &str = "<unnamed>";
 
@@ -12,6 +12,8 @@ const UNNAMED: &str = "<unnamed>";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Rung {
+    /// The variable became SSA values before the lift.
+    Promoted,
     /// Every access reaches parts of the declared type.
     Declared,
     /// The variable became an array of integers.
@@ -36,6 +38,18 @@ pub struct Decision {
     pub cause: Option<Cause>,
 }
 
+impl Decision {
+    /// The decision for a local that an earlier pass made into SSA values.
+    pub fn promoted(func: Func, local: Inst) -> Self {
+        Self {
+            variable: Site::Inst(func, local),
+            class: StorageClass::Function,
+            rung: Rung::Promoted,
+            cause: None,
+        }
+    }
+}
+
 /// An access, as it was before the lift.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -55,6 +69,7 @@ pub struct Cause {
 impl fmt::Display for Rung {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
+            Self::Promoted => "promoted to values",
             Self::Declared => "declared type",
             Self::Retyped => "retyped as integers",
             Self::View => "aliased view",

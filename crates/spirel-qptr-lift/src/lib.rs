@@ -20,6 +20,7 @@ mod parts;
 mod place;
 mod storage;
 mod survey;
+mod uses;
 
 use spirel_ir::{Context, Diagnostics, Func, Module, Target};
 use spirel_layout::Layouts;

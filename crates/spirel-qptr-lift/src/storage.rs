@@ -11,8 +11,10 @@ mod chain;
 mod copy;
 mod declare;
 mod initializer;
+mod length;
 mod plan;
 mod resolve;
+mod typed;
 mod views;
 
 use rustc_hash::FxHashMap;

@@ -1,15 +1,18 @@
 //! One scan that finds the objects, where each pointer points, and whether all pointers are direct.
 
+mod groups;
+
 use smallvec::SmallVec;
-use spirel_ir::spirv::{Decoration, ExecutionModel, StorageClass};
+use spirel_ir::spirv::{Decoration, ExecutionModel};
 use spirel_ir::{
     Attrs, Bound, CallGraph, ConstKind, Context, Diagnostic, Diagnostics, Func, Global, Handle, Inst, Module,
-    Op, Opcode, SideTable, Site, Table, Traits, Type, Value, ValueKind, Values, Variable, View,
+    Op, Opcode, SideTable, Site, Table, Traits, Type, Value, ValueKind, Variable, View,
 };
 
 use crate::index::Scope;
 use crate::object::{Object, ObjectData, Owner};
 use crate::place::{Place, Root};
+use crate::uses::{accessed_operands, accessed_type, is_address, writes};
 
 /// How many run-time indices a direct pointer may have.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -315,139 +318,5 @@ impl Survey {
                 self.objects[object].escapes = true;
             }
         }
-    }
-
-    fn call(&mut self, scope: Scope<'_>, func: Func, inst: Inst, callee: Func, args: Values<'_>) {
-        self.result(scope, func, inst);
-        for (arg, &param) in args.iter().zip(&scope.module[callee].params) {
-            if scope.module[callee][param].ty != Some(Type::QPTR)
-                || !self.pass_whole(scope, func, arg, callee, param)
-            {
-                self.escape(scope, func, arg);
-            }
-        }
-    }
-
-    /// Tries to pass a pointer as Vulkan allows: a whole variable, of the one type that the parameter takes.
-    fn pass_whole(&mut self, scope: Scope<'_>, func: Func, arg: Value, callee: Func, param: Inst) -> bool {
-        let can_pass =
-            |data: &ObjectData| data.is_internal() || data.class() == StorageClass::UniformConstant;
-        let whole = self.object(func, arg).filter(|&object| can_pass(&self.objects[object]));
-        let (slot, object) = match (self.slots(scope.module, callee)[param], whole) {
-            (Slot::Other, Some(object)) => {
-                let variable = Variable { initializer: None, ..self.objects[object].variable };
-                let attrs = scope.module[callee][param].attrs;
-                (self.add_object(scope.cx, Owner::Parameter(callee, param), variable, attrs), object)
-            }
-            (Slot::Object(known), Some(object)) if self.pointer_type(known) == self.pointer_type(object) => {
-                (known, object)
-            }
-            (Slot::Object(known), _) => {
-                self.objects[known].escapes = true;
-                return false;
-            }
-            _ => {
-                self.bodies[callee].slots[param] = Slot::Anchor;
-                return false;
-            }
-        };
-        self.bodies[callee].slots[param] = Slot::Object(slot);
-        let (first, second) = (self.find_group(slot), self.find_group(object));
-        self.objects[first.max(second)].group = first.min(second);
-        true
-    }
-
-    fn pointer_type(&self, object: Object) -> Type {
-        self.objects[object].variable.pointer_type
-    }
-
-    fn find_group(&mut self, mut object: Object) -> Object {
-        while self.objects[object].group != object {
-            self.objects[object].group = self.objects[self.objects[object].group].group;
-            object = self.objects[object].group;
-        }
-        object
-    }
-
-    /// Spreads what is known over each group. The parameters of a group that escapes are anchors.
-    fn close_groups(&mut self) {
-        for object in self.objects.keys() {
-            let group = self.find_group(object);
-            self.objects[object].group = group;
-            self.objects[group].escapes |= self.objects[object].escapes;
-            self.objects[group].is_written |= self.objects[object].is_written;
-            self.is_direct &= !self.objects[object].escapes;
-        }
-        self.is_direct &= self.bodies.values().iter().all(|body| !body.is_indirect);
-        if self.is_direct {
-            return;
-        }
-        // What holds pointers must be told apart from the rest of its group, and a copy may move them.
-        self.bodies.values_mut().iter_mut().for_each(|body| body.is_indirect |= body.has_copies);
-        for object in self.objects.keys() {
-            let ObjectData { group, may_hold_pointers, .. } = self.objects[object];
-            self.objects[group].escapes |= may_hold_pointers;
-        }
-        for object in self.objects.keys() {
-            self.objects[object].escapes = self.objects[self.objects[object].group].escapes;
-            match self.objects[object] {
-                ObjectData { escapes: true, owner: Owner::Parameter(func, param), .. } => {
-                    self.bodies[func].slots[param] = Slot::Anchor;
-                    self.bodies[func].is_indirect = true;
-                }
-                ObjectData { escapes: true, owner: Owner::Local(func, _), .. } => {
-                    self.bodies[func].is_indirect = true
-                }
-                _ => {}
-            }
-        }
-        for place in &mut self.places {
-            if let Root::Object(object) = place.root
-                && let ObjectData { escapes: true, owner: Owner::Parameter(_, param), .. } =
-                    self.objects[object]
-            {
-                place.root = Root::Anchor(param);
-            }
-        }
-    }
-}
-
-/// Whether a value is the address of a global, or a constant made from an address.
-pub(crate) fn is_address(cx: &Context, value: Value) -> bool {
-    value.constant().is_none_or(|constant| {
-        let is_blank = matches!(cx.const_kind(constant), ConstKind::Null | ConstKind::Undef);
-        cx[constant].holds(Traits::QPTR | Traits::MODULE_ITEM) && !is_blank
-    })
-}
-
-/// How many of an instruction's first operands are addresses that it accesses.
-#[inline]
-pub(crate) fn accessed_operands(op: Opcode) -> usize {
-    match op {
-        Opcode::Spv(Op::Load | Op::Store) | Opcode::QArrayLength | Opcode::QTyped => 1,
-        Opcode::Spv(Op::CopyMemorySized) | Opcode::QCopy => 2,
-        _ => op.is_atomic().into(),
-    }
-}
-
-/// Whether an access may write through its first operand.
-#[inline]
-pub(crate) fn writes(op: Opcode) -> bool {
-    !matches!(op, Opcode::Spv(Op::Load | Op::AtomicLoad) | Opcode::QArrayLength)
-}
-
-/// The type that a load, a store, an atomic or the user of a typed pointer reads or writes.
-#[inline]
-pub(crate) fn accessed_type(scope: Scope<'_>, inst: Inst) -> Option<Type> {
-    let type_of = |position| {
-        scope.module.try_type_of(scope.cx, scope.function, scope.function.args(inst).nth(position)?)
-    };
-    match scope.function[inst].op {
-        Opcode::Spv(Op::Store) => type_of(1),
-        Opcode::Spv(Op::AtomicStore) => type_of(3),
-        Opcode::Spv(Op::AtomicFlagClear | Op::AtomicFlagTestAndSet) => Some(scope.cx.u32_type()),
-        Opcode::Spv(_) => scope.function[inst].ty,
-        Opcode::QTyped => scope.cx.pointer_parts(scope.function[inst].ty?).map(|(_, pointee)| pointee),
-        _ => None,
     }
 }

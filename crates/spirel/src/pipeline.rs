@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use spirel_handles::legalize_handles;
 use spirel_ir::spirv::Capability;
 use spirel_ir::{Context, Diagnostics, Func, Function, Module, Target};
 use spirel_kernel::{Kernels, Reflection};
 use spirel_layout::Layouts;
+use spirel_qptr_lift::Decision;
 
 /// Makes a module valid for Vulkan without changing what it computes.
 ///
@@ -66,9 +68,9 @@ impl Stage {
             Self::Signatures => "signatures",
             Self::QptrLower => "qptr-lower",
             Self::Kernel => "kernel",
-            Self::Handles => "handles",
             Self::Prepare => "prepare",
             Self::Structurize => "structurize",
+            Self::Handles => "handles",
             Self::QptrLift => "qptr-lift",
             Self::CleanUp => "clean-up",
             Self::Retarget => "retarget",
@@ -89,7 +91,7 @@ pub struct Report {
     /// Where the arguments of kernels went, and what they need of a device.
     pub reflection: Reflection,
     /// How each variable is stored. [`explain`](crate::qptr::explain) puts it in words.
-    pub storage: Vec<spirel_qptr_lift::Decision>,
+    pub storage: Vec<Decision>,
 }
 
 /// Runs the stages of [`legalize`] one at a time, so that other passes can go between them.
@@ -122,42 +124,18 @@ impl<'a> Legalizer<'a> {
 
     /// Runs one stage. Each needs those before it in [`Stage::ALL`] to have run.
     pub fn run(&mut self, stage: Stage, module: &mut Module) -> Result<(), Diagnostics> {
-        let (cx, target) = (self.cx, self.target);
+        let cx = self.cx;
         match stage {
             Stage::Check => spirel_verify::check_input(cx, module)?,
             Stage::Signatures => self.kernels = Kernels::read(cx, module)?,
             Stage::QptrLower => spirel_qptr::lower(cx, module, &mut self.layouts)?,
-            Stage::Kernel => {
-                if self.is_kernel {
-                    spirel_flow::rebuild_merges(cx, module)?;
-                }
-                self.report.reflection = self.kernels.lower(cx, module, &mut self.layouts, target)?
-            }
-            Stage::Handles => {
-                self.changed.extend(spirel_handles::legalize_handles(cx, module, &mut self.layouts)?)
-            }
-            Stage::Prepare => {
-                self.changed.extend(spirel_opt::prepare(cx, module, &mut self.layouts, self.is_kernel))
-            }
+            Stage::Kernel => self.lower_kernels(module)?,
+            Stage::Prepare => self.prepare(module),
             Stage::Structurize => self.changed.extend(spirel_flow::structurize(cx, module)?),
-            Stage::QptrLift => {
-                let lifted = spirel_qptr_lift::lift(cx, module, &mut self.layouts, target)?;
-                self.changed.extend(lifted.changed);
-                self.report.storage = lifted.decisions;
-            }
-            Stage::CleanUp => {
-                spirel_opt::clean_up(cx, module, &self.changed);
-                if self.is_kernel {
-                    spirel_opt::narrow_integers(cx, module);
-                    spirel_opt::drop_unused_widths(cx, module);
-                }
-            }
-            Stage::Retarget => {
-                module.funcs.values_mut().iter_mut().for_each(Function::localize_sampled_images);
-                spirel_retarget::retarget(cx, module, target)?;
-                module.update_interfaces(cx);
-                self.kernels.finish(cx, module, target, &mut self.report.reflection);
-            }
+            Stage::Handles => self.changed.extend(legalize_handles(cx, module, &mut self.layouts)?),
+            Stage::QptrLift => self.lift_pointers(module)?,
+            Stage::CleanUp => self.clean_up(module),
+            Stage::Retarget => self.retarget(module)?,
         }
         Ok(())
     }
@@ -170,5 +148,45 @@ impl<'a> Legalizer<'a> {
     /// What the stages decided.
     pub fn finish(self) -> Report {
         self.report
+    }
+
+    fn lower_kernels(&mut self, module: &mut Module) -> Result<(), Diagnostics> {
+        if self.is_kernel {
+            spirel_flow::rebuild_merges(self.cx, module)?;
+        }
+        self.report.reflection = self.kernels.lower(self.cx, module, &mut self.layouts, self.target)?;
+        Ok(())
+    }
+
+    fn prepare(&mut self, module: &mut Module) {
+        let prepared = spirel_opt::prepare(self.cx, module, &mut self.layouts, self.is_kernel);
+        self.changed.extend(prepared.changed);
+        self.report
+            .storage
+            .extend(prepared.promoted.into_iter().map(|(func, local)| Decision::promoted(func, local)));
+    }
+
+    fn lift_pointers(&mut self, module: &mut Module) -> Result<(), Diagnostics> {
+        let lifted = spirel_qptr_lift::lift(self.cx, module, &mut self.layouts, self.target)?;
+        self.changed.extend(lifted.changed);
+        let promoted = std::mem::replace(&mut self.report.storage, lifted.decisions);
+        self.report.storage.extend(promoted);
+        Ok(())
+    }
+
+    fn clean_up(&self, module: &mut Module) {
+        spirel_opt::clean_up(self.cx, module, &self.changed);
+        if self.is_kernel {
+            spirel_opt::narrow_integers(self.cx, module);
+            spirel_opt::drop_unused_widths(self.cx, module);
+        }
+    }
+
+    fn retarget(&mut self, module: &mut Module) -> Result<(), Diagnostics> {
+        module.funcs.values_mut().iter_mut().for_each(Function::localize_sampled_images);
+        spirel_retarget::retarget(self.cx, module, self.target)?;
+        module.update_interfaces(self.cx);
+        self.kernels.finish(self.cx, module, self.target, &mut self.report.reflection);
+        Ok(())
     }
 }

@@ -15,13 +15,14 @@ use super::usage::{Local, Usage};
 use crate::effects::marks_lifetime;
 
 /// Promotes the locals that are accessed only at constant offsets and, without `everything`, are
-/// also illegal as they stand. Returns the functions that changed.
+/// also illegal as they stand. Adds them to `promoted`, and returns the functions that changed.
 pub(crate) fn promote(
     cx: &Context,
     module: &mut Module,
     layouts: &mut Layouts<'_>,
     funcs: &[Func],
     everything: bool,
+    promoted: &mut Vec<(Func, Inst)>,
 ) -> Vec<Func> {
     let policy = Policy { everything, stores_pointers: copies::stores_pointers(cx, module) };
     let mut promote_in = |func: Func| {
@@ -36,6 +37,8 @@ pub(crate) fn promote(
         let Some(promoter) = Promoter::new(module, func, layouts, &usage, everything) else {
             return has_split;
         };
+        let chosen = usage.locals.iter().filter(|&(local, _)| promoter.promoted[local].is_some());
+        promoted.extend(chosen.map(|(_, data)| (func, data.inst)));
         promoter.run(module, func, layouts);
         true
     };

@@ -12,7 +12,8 @@ use super::Outcome;
 use super::congruence::{Congruence, FAR, Span};
 use crate::index::Scope;
 use crate::place::{Place, Root};
-use crate::survey::{Survey, accessed_type};
+use crate::survey::Survey;
+use crate::uses::accessed_type;
 
 handle! {
     /// An anchor, a composite that holds pointers, or the result of a function. A composite's
@@ -305,5 +306,5 @@ impl Reader<'_, '_> {
 
 /// Whether an instruction is a copy.
 pub(super) fn is_copy(op: Opcode) -> bool {
-    crate::survey::accessed_operands(op) == 2
+    crate::uses::accessed_operands(op) == 2
 }

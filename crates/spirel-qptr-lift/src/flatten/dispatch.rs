@@ -16,7 +16,7 @@ use super::{Flattening, Outcome};
 use crate::narrow;
 use crate::object::Object;
 use crate::place::{Place, Root, Term};
-use crate::survey::{accessed_operands, writes};
+use crate::uses::{accessed_operands, writes};
 
 /// The most buffers of one array that get an arm each.
 const MAX_ELEMENT_ARMS: u64 = 256;

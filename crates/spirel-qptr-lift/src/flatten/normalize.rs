@@ -14,7 +14,8 @@ use super::Outcome;
 use crate::initialize::{distinct_roots, store_at_start};
 use crate::object::{Owner, writable};
 use crate::parts::Parts;
-use crate::survey::{Survey, is_address};
+use crate::survey::Survey;
+use crate::uses::is_address;
 
 /// A null initializer of more bytes than this stays one, and counts as a number.
 const LARGEST_STORED_NULL: u32 = 256;

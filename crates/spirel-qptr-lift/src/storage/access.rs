@@ -1,15 +1,10 @@
-//! Rebuilding loads, stores, array lengths and the pointers that other instructions take.
+//! Rebuilding loads and stores.
 
-use spirel_ir::spirv::{GlslStd450Op, MemoryAccess, StorageClass};
-use spirel_ir::{
-    Attrs, Builder, ExtSet, Function, Inst, MemoryOperands, Op, Operand, Operands, Type, Value, Variable,
-    View,
-};
-use spirel_layout::{Count, Layout, Shape};
+use spirel_ir::spirv::{MemoryAccess, StorageClass};
+use spirel_ir::{Attrs, Builder, Inst, MemoryOperands, Op, Operands, Type, Value, Variable, View};
+use spirel_layout::Layout;
 
-use super::backing::Backing;
 use super::chain::Typed;
-use super::plan::Fallback;
 use super::{Outcome, Storage};
 use crate::object::Object;
 use crate::parts::{Parts, Repeat, align_at, check_divisible, is_empty};
@@ -271,99 +266,11 @@ impl Storage<'_, '_> {
     }
 
     /// A fresh local variable for a value of type `ty`.
-    fn temporary(&mut self, b: &mut Builder<'_>, ty: Type) -> Typed {
+    pub(super) fn temporary(&mut self, b: &mut Builder<'_>, ty: Type) -> Typed {
         let pointee = self.twins.strip(self.cx, ty);
         let declaration = Variable::new(self.cx, StorageClass::Function, pointee).typed(Attrs::NONE);
         Typed { ptr: b.function_mut().add_variable(&declaration).into(), pointee }
     }
-
-    pub(super) fn array_length(&mut self, b: &mut Builder<'_>, inst: Inst) -> Outcome {
-        let View::BufferLength { ptr, offset, stride } = b.function().view(inst) else { return Ok(()) };
-        let Some(object) = self.survey.root(b.func(), ptr) else {
-            return self.unreachable_access(b, inst, ptr);
-        };
-        let place = self.survey.place(self.cx, b.func(), ptr);
-        let mut backing = self.backing(object)?;
-        if let Some((member, _)) = self
-            .tail(&backing)
-            .filter(|&(_, tail)| tail == (offset, stride) && place.offset == 0 && place.terms.is_empty())
-        {
-            let block = self
-                .typed_pointer(b, ptr, object, self.layouts[backing.layout].ty)?
-                .expect("the block is at its own start");
-            b.function_mut().rewrite(inst, Op::ArrayLength, &[block.ptr.into(), Operand::Literal(member)]);
-            return Ok(());
-        }
-        (self.current, self.is_changed) = (Some(Cause::of(b.module, b.func(), inst, &place)), true);
-        let has_view = backing.is_open_ended && self.fallback(object)? != Fallback::Retype;
-        if has_view && self.tail(&backing).is_none_or(|(_, (_, stride))| stride > 4) {
-            backing = self.view(b, object, 4)?;
-        }
-        let (member, (start, step)) =
-            self.tail(&backing).ok_or("the length is asked of something that has no runtime array")?;
-        let whole = super::resolve::Path { steps: Default::default(), part: backing.layout };
-        let block = self.chain(b, &backing, &place, &whole).ptr;
-        let count =
-            b.emit(Op::ArrayLength, Some(self.cx.u32_type()), &[block.into(), Operand::Literal(member)]);
-        let (bytes, skipped) = (
-            b.binary_by(Op::IMul, count.into(), step.into()),
-            place.offset_by(offset).offset_by(-i64::from(start)).bytes(b),
-        );
-        let rest = b.binary(Op::ISub, bytes, skipped);
-        let length = b.div_by(rest, stride.max(1));
-        let length = b.zero_extend(b.type_of(inst.into()), length);
-        b.replace(inst, length);
-        Ok(())
-    }
-
-    /// The member, offset and stride of a block's runtime array.
-    pub(super) fn tail(&self, backing: &Backing) -> Option<(u32, (u32, u32))> {
-        let last = self.layouts.fields(backing.layout).last()?;
-        let Shape::Sequence { stride, count: Count::Runtime, .. } = self.layouts[last.layout].shape else {
-            return None;
-        };
-        Some((last.member, (last.offset, stride)))
-    }
-
-    /// Gives an instruction that lowering did not understand the typed pointer that it needs.
-    pub(super) fn typed(&mut self, b: &mut Builder<'_>, inst: Inst) -> Outcome {
-        let View::Typed { ptr } = b.function().view(inst) else { return Ok(()) };
-        let pointee = self.cx.pointer_parts(b.type_of(inst.into())).map(|(_, pointee)| pointee);
-        let typed = match self.survey.root(b.func(), ptr).zip(pointee) {
-            Some((object, pointee)) => self.typed_pointer(b, ptr, object, pointee)?,
-            None => None,
-        };
-        let typed = match (typed, written_through(b.function(), inst).zip(pointee)) {
-            (Some(typed), _) => typed,
-            (None, Some((user, pointee))) => {
-                // The store is rebuilt when its turn comes.
-                let (result, block, position) = (self.temporary(b, pointee), b.block(), b.position());
-                b.go_to(block, Some(user));
-                let value = b.load(pointee, result.ptr, &[]);
-                b.store(ptr, value, &[]);
-                b.go_to(block, position);
-                result
-            }
-            (None, None) => {
-                return Err(
-                    "an instruction needs a pointer to a part of a variable that has its pointee type".into(),
-                );
-            }
-        };
-        b.replace(inst, typed.ptr);
-        Ok(())
-    }
-}
-
-/// The instruction that follows a typed pointer, if all it does with it is to store a result.
-pub(super) fn written_through(function: &Function, typed: Inst) -> Option<Inst> {
-    const MODF: u32 = GlslStd450Op::Modf as u32;
-    const FREXP: u32 = GlslStd450Op::Frexp as u32;
-    let user = function.next_inst(function.entry()?, Some(typed))?;
-    let View::Ext { set: ExtSet::GLSL, op: MODF | FREXP, args: &[_, ptr] } = function.view(user) else {
-        return None;
-    };
-    (ptr == typed.into()).then_some(user)
 }
 
 fn element_of(b: &mut Builder<'_>, array: Typed, index: Value) -> Typed {

@@ -13,7 +13,7 @@ use super::plan::Fallback;
 use super::{Outcome, Storage};
 use crate::object::Object;
 use crate::place::Place;
-use crate::survey::accessed_type;
+use crate::uses::accessed_type;
 
 /// An atomic instruction without its pointer.
 struct Atomic {

@@ -16,7 +16,7 @@ use crate::index::Scope;
 use crate::object::{Object, ObjectData};
 use crate::parts::{Parts, check_divisible, is_empty, opaque_bytes};
 use crate::place::{Place, Root};
-use crate::survey::{accessed_operands, accessed_type};
+use crate::uses::{accessed_operands, accessed_type};
 use crate::{Cause, Rung};
 
 /// How one object is stored.
@@ -144,7 +144,7 @@ impl Storage<'_, '_> {
         let Some(object) = self.survey.root(func, ptr) else { return Ok(()) };
         let (group, fallback) = (self.survey.objects[object].group, self.fallback(object)?);
         self.homes[group].is_pinned |=
-            op == Opcode::QTyped && super::access::written_through(scope.function, inst).is_none();
+            op == Opcode::QTyped && super::typed::written_through(scope.function, inst).is_none();
         if op == Opcode::QArrayLength
             && fallback == Fallback::Retype
             && self.backing(object).is_ok_and(|it| it.is_open_ended && self.tail(&it).is_none())
