@@ -28,7 +28,9 @@ pub(crate) fn run() -> Result<()> {
     let url = format!("file://{}", workspace::root().display());
     let revision =
         workspace::output(Command::new("git").args(["rev-parse", "HEAD"]).current_dir(workspace::root()))?;
-    let (revision, packages) = (revision.trim(), package_all()?);
+    // Cargo takes a packaged version to be immutable, so it would reuse an earlier run's from the same folder.
+    let build = tempfile::tempdir()?;
+    let (revision, packages) = (revision.trim(), package_all(build.path())?);
 
     legalizes_the_sample(|folder| {
         let install =
@@ -55,12 +57,12 @@ pub(crate) fn run() -> Result<()> {
 }
 
 /// Packages and builds every published crate, and says where each is unpacked.
-fn package_all() -> Result<Vec<(String, PathBuf)>> {
+fn package_all(build: &Path) -> Result<Vec<(String, PathBuf)>> {
     let names = workspace::published()?;
     let chosen = names.iter().flat_map(|name| ["--package", name]);
-    workspace::run(cargo().args(["package", "--allow-dirty"]).args(chosen))?;
+    workspace::run(cargo().args(["package", "--allow-dirty", "--target-dir"]).arg(build).args(chosen))?;
     let unpacked = |name: String| {
-        let folder = workspace::target()?.join(format!("package/{name}-{VERSION}"));
+        let folder = build.join(format!("package/{name}-{VERSION}"));
         ensure!(!folder.join("tests").exists(), "the package of {name} holds tests");
         Ok((name, folder))
     };
