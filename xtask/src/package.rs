@@ -28,14 +28,16 @@ pub(crate) fn run() -> Result<()> {
     let url = format!("file://{}", workspace::root().display());
     let revision =
         workspace::output(Command::new("git").args(["rev-parse", "HEAD"]).current_dir(workspace::root()))?;
-    // Cargo takes a packaged version to be immutable, so it would reuse an earlier run's from the same folder.
-    let build = tempfile::tempdir()?;
-    let (revision, packages) = (revision.trim(), package_all(build.path())?);
+    // Cargo takes packages and git checkouts to be immutable, so in a lasting folder it would reuse
+    // what an earlier run built. The routes share this one, so that outside dependencies compile once.
+    let folder = tempfile::tempdir()?;
+    let build = folder.path();
+    let (revision, packages) = (revision.trim(), package_all(build)?);
 
     legalizes_the_sample(|folder| {
         let install =
             ["install", "--debug", "--locked", "--root=.", "--git", &url, "--rev", revision, "spirel-cli"];
-        workspace::run(cargo_in(folder)?.args(install))?;
+        workspace::run(cargo_in(folder, build).args(install))?;
         workspace::run(
             Command::new(folder.join("bin/spirel"))
                 .args(["legalize", "in.spv", "-o", "out.spv"])
@@ -45,12 +47,12 @@ pub(crate) fn run() -> Result<()> {
     .context("the command, installed from git")?;
 
     let from_git = format!("spirel = {{ git = {url:?}, rev = {revision:?} }}");
-    legalizes_the_sample(|folder| run_user(folder, &from_git)).context("the library, from git")?;
+    legalizes_the_sample(|folder| run_user(folder, build, &from_git)).context("the library, from git")?;
 
     let patches: String =
         packages.iter().map(|(name, path)| format!("{name} = {{ path = {path:?} }}\n")).collect();
     let from_packages = format!("spirel = {VERSION:?}\n[patch.crates-io]\n{patches}");
-    legalizes_the_sample(|folder| run_user(folder, &from_packages))
+    legalizes_the_sample(|folder| run_user(folder, build, &from_packages))
         .context("the library, from its packages")?;
     println!("{} crates are packaged, and all three routes legalize {SAMPLE}", packages.len());
     Ok(())
@@ -80,17 +82,16 @@ fn legalizes_the_sample(route: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     job.check(&Device::shared()?.dispatch(&legal, &job)?)
 }
 
-fn run_user(folder: &Path, dependencies: &str) -> Result<()> {
+fn run_user(folder: &Path, build: &Path, dependencies: &str) -> Result<()> {
     let manifest = format!("[package]\nname = \"user\"\nedition = \"2024\"\n[dependencies]\n{dependencies}");
     fs::create_dir(folder.join("src"))?;
     fs::write(folder.join("src/main.rs"), USER)?;
     fs::write(folder.join("Cargo.toml"), manifest)?;
-    workspace::run(cargo_in(folder)?.args(["run", "--quiet"]))
+    workspace::run(cargo_in(folder, build).args(["run", "--quiet"]))
 }
 
-/// The routes share a build folder, so that outside dependencies compile once.
-fn cargo_in(folder: &Path) -> Result<Command> {
+fn cargo_in(folder: &Path, build: &Path) -> Command {
     let mut command = cargo();
-    command.current_dir(folder).env("CARGO_TARGET_DIR", workspace::target()?.join("users"));
-    Ok(command)
+    command.current_dir(folder).env("CARGO_TARGET_DIR", build);
+    command
 }
