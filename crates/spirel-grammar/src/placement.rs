@@ -2,7 +2,7 @@
 
 use spirv::Op;
 
-use crate::{Class, Signature};
+use crate::Class;
 
 /// What an instruction is when it stands outside any function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,10 +24,8 @@ pub enum Placement {
 }
 
 impl Placement {
-    /// Where an instruction with this signature belongs.
-    #[inline]
-    pub fn of(signature: &Signature) -> Self {
-        match (signature.class, signature.op) {
+    pub(crate) fn of(class: Class, op: Op) -> Self {
+        match (class, op) {
             (Class::Annotation, _) => Self::Annotation,
             (Class::Type, _) | (_, Op::TypeForwardPointer) => Self::Type,
             (Class::Constant, _) | (_, Op::Undef) => Self::Constant,

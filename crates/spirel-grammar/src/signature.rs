@@ -2,8 +2,12 @@
 
 use std::sync::LazyLock;
 
-use rspirv::grammar::{INSTRUCTION_TABLE, Instruction, LogicalOperand, OperandKind, reflect};
+use rspirv::grammar::{
+    INSTRUCTION_TABLE, Instruction, LogicalOperand, OperandKind, OperandQuantifier, reflect,
+};
 use spirv::Op;
+
+use crate::Placement;
 
 /// What the grammar says about one opcode.
 #[derive(Clone, Copy, Debug)]
@@ -12,13 +16,19 @@ pub struct Signature {
     pub op: Op,
     /// What kind of instruction it is.
     pub class: Class,
+    /// Where it belongs.
+    pub placement: Placement,
     /// Whether the first word is a result type.
     pub has_type: bool,
     /// Whether the next word is a result id.
     pub has_result: bool,
     /// rspirv's own entry, with the name, capabilities and extensions.
     pub grammar: &'static Instruction<'static>,
+    /// How many ids its operands always start with. For most instructions that is all there is.
+    pub(crate) leading_ids: u8,
+    /// The operands after those, and whether any must be present.
     pub(crate) operands: &'static [LogicalOperand],
+    pub(crate) requires_more: bool,
 }
 
 /// The kinds of instruction that readers treat alike.
@@ -84,6 +94,11 @@ impl Signature {
             _ => Class::Other,
         };
         let operands = &grammar.operands[usize::from(has_type) + usize::from(has_result)..];
-        Self { op, class, has_type, has_result, grammar, operands }
+        let is_required = |operand: &LogicalOperand| operand.quantifier == OperandQuantifier::One;
+        let leading_ids =
+            operands.iter().take_while(|it| is_required(it) && it.kind == OperandKind::IdRef).count() as u8;
+        let (operands, placement) = (&operands[leading_ids.into()..], Placement::of(class, op));
+        let requires_more = operands.iter().any(is_required);
+        Self { op, class, placement, has_type, has_result, grammar, leading_ids, operands, requires_more }
     }
 }

@@ -43,13 +43,16 @@ pub trait OperandSource {
 
 impl Signature {
     /// Takes the operands that follow the result. The caller checks that none is left over.
-    #[inline]
+    #[inline(always)]
     pub fn walk<S: OperandSource>(&self, source: &mut S) -> Result<(), S::Error> {
-        walk(self.operands, source)
+        for _ in 0..self.leading_ids {
+            source.id(OperandKind::IdRef)?;
+        }
+        if self.requires_more || !source.is_empty() { walk(self.operands, source) } else { Ok(()) }
     }
 }
 
-#[inline]
+#[inline(always)]
 fn walk<S: OperandSource>(operands: &[LogicalOperand], source: &mut S) -> Result<(), S::Error> {
     for operand in operands {
         while operand.quantifier == OperandQuantifier::One || !source.is_empty() {
@@ -66,6 +69,7 @@ fn walk<S: OperandSource>(operands: &[LogicalOperand], source: &mut S) -> Result
     Ok(())
 }
 
+#[inline(never)]
 fn walk_nested<S: OperandSource>(operands: &[LogicalOperand], source: &mut S) -> Result<(), S::Error> {
     walk(operands, source)
 }
@@ -114,7 +118,7 @@ fn walk_specialized<S: OperandSource>(source: &mut S) -> Result<(), S::Error> {
     let opcode = source.word(kind)?;
     let signature =
         Signature::of(opcode).filter(|signature| signature.has_type && !signature.op.is_constant());
-    walk_nested(signature.ok_or_else(|| source.unknown(kind, opcode))?.operands, source)
+    signature.ok_or_else(|| source.unknown(kind, opcode))?.walk(source)
 }
 
 /// The parameters of the enumerants or mask bits of one kind. rspirv allocates a list each time it

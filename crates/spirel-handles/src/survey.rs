@@ -1,7 +1,7 @@
 //! The quick look that spares most shaders the analysis.
 
 use spirel_ir::spirv::Capability;
-use spirel_ir::{Context, Function, Inst, Module, Op, Opcode, Traits, Type, Value};
+use spirel_ir::{Context, Function, Inst, InstData, Module, Op, Opcode, Traits, Type, Value};
 
 use crate::descriptors::{constant_address, descriptor_type, is_handle};
 
@@ -34,8 +34,13 @@ impl Survey<'_> {
     fn run(&self) -> bool {
         let function = self.function;
         let edges = function.blocks().flat_map(|block| &function[block].edges);
-        function.all_insts().all(|(inst, data)| data.op.is_arithmetic() || self.is_plain(inst))
+        function.all_insts().all(|(inst, data)| self.computes_numbers(data) || self.is_plain(inst))
             && !edges.flat_map(|edge| &edge.args).any(|&arg| self.points_to_descriptor(arg))
+    }
+
+    #[inline]
+    fn computes_numbers(&self, data: &InstData) -> bool {
+        data.op.only_computes() && data.ty.is_some_and(|ty| !self.cx[ty].holds(Traits::OPAQUE | Traits::QPTR))
     }
 
     fn is_plain(&self, inst: Inst) -> bool {

@@ -41,6 +41,19 @@ impl<'a> Builder<'a> {
         cx: &'a Context,
         module: &'a mut Module,
         func: Func,
+        visit: impl FnMut(&mut Self, Inst),
+    ) {
+        Self::rewrite_some(cx, module, func, |_| true, visit);
+    }
+
+    /// The same for terminators and the instructions whose opcodes are `wanted`. Passing over the
+    /// others costs next to nothing.
+    #[inline]
+    pub fn rewrite_some(
+        cx: &'a Context,
+        module: &'a mut Module,
+        func: Func,
+        wanted: impl Fn(Opcode) -> bool,
         mut visit: impl FnMut(&mut Self, Inst),
     ) {
         let mut next_block = module[func].entry();
@@ -49,12 +62,10 @@ impl<'a> Builder<'a> {
         while let Some(block) = next_block {
             next_block = b.function().next_block(block);
             b.go_to(block, None);
-            let mut next = b.function().next_inst(block, None);
-            while let Some(inst) = next {
+            while let Some(inst) = b.advance_to(&wanted) {
                 b.prepare(inst);
                 visit(&mut b, inst);
                 b.after = Some(inst);
-                next = b.function().next_inst(b.block, b.after);
             }
             if let Some(terminator) = b.function()[b.block].terminator {
                 b.prepare(terminator);
@@ -62,6 +73,19 @@ impl<'a> Builder<'a> {
             }
         }
         b.function_mut().sweep();
+    }
+
+    /// Moves to just before the block's next wanted instruction, or else to its end.
+    #[inline(always)]
+    fn advance_to(&mut self, wanted: impl Fn(Opcode) -> bool) -> Option<Inst> {
+        let function = &self.module[self.func];
+        loop {
+            let inst = function.next_inst(self.block, self.after)?;
+            if wanted(function[inst].op) {
+                return Some(inst);
+            }
+            self.after = Some(inst);
+        }
     }
 
     #[inline]

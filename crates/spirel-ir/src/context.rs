@@ -1,7 +1,7 @@
 //! The interning context, and the one shape that types and constants share.
 
 use std::borrow::Cow;
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::fmt;
 use std::num::NonZeroU32;
 use std::ops::Index;
@@ -41,6 +41,8 @@ pub struct Context {
     strings: Interner<SmallVec<[u32; 6]>>,
     pub(crate) attrs: Interner<SmallVec<[Attr; 2]>>,
     pub(crate) locations: Interner<Location>,
+    has_wrapped_pointers: Cell<bool>,
+    has_member_matrices: Cell<bool>,
 }
 
 /// The declaration of a type or a constant. Two are the same if all their public fields are.
@@ -121,6 +123,8 @@ impl Context {
             strings: Interner::default(),
             attrs: Interner::default(),
             locations: Interner::default(),
+            has_wrapped_pointers: Cell::new(false),
+            has_member_matrices: Cell::new(false),
         };
         cx.intern_type(Opcode::TypeQPtr, &[], Attrs::NONE, 0);
         cx
@@ -151,6 +155,19 @@ impl Context {
         Const::new(self.intern_def(op.into(), Some(ty), operands, attrs, ordinal))
     }
 
+    /// Whether any composite type or any constant so far holds a logical pointer or an address. If
+    /// none does, a scan for pointers can pass over what [only computes](Opcode::only_computes).
+    #[inline]
+    pub fn has_wrapped_pointers(&self) -> bool {
+        self.has_wrapped_pointers.get()
+    }
+
+    /// Whether any type so far holds both a matrix and a layout decoration.
+    #[inline]
+    pub fn has_member_matrices(&self) -> bool {
+        self.has_member_matrices.get()
+    }
+
     /// A fresh pointer type that can be used before [`Self::set_pointee`] completes it.
     pub fn forward_pointer(&self, class: StorageClass, attrs: Attrs) -> Type {
         self.intern_type(Op::TypePointer, &[Operand::Literal(class as u32)], attrs, self.defs.len() as u32)
@@ -176,9 +193,25 @@ impl Context {
             (u64::from(op.code()) << 32 | u64::from(ordinal), ty.map_or(0, Type::index), attrs, operands);
         self.defs.intern(key, matches, || {
             let (traits, depth) = self.summarize(op, ty, operands, attrs);
+            self.note(op, ty, traits);
             let operands = SmallVec::from_slice(operands);
             Def { op, ty, attrs, ordinal, operands, forward_pointee: OnceCell::new(), traits, depth }
         })
+    }
+
+    /// Remembers the rare kinds of declaration, whose absence spares passes a scan.
+    #[inline]
+    fn note(&self, op: Opcode, ty: Option<Type>, traits: Traits) {
+        if traits.intersects(Traits::LOGICAL_POINTER | Traits::QPTR | Traits::MODULE_ITEM) {
+            let is_composite = matches!(
+                op,
+                Opcode::Spv(Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray | Op::TypeVector)
+            );
+            // A debug marker is a constant only so that it can be interned.
+            let is_constant = ty.is_some() && op != Op::ExtInst;
+            self.has_wrapped_pointers.update(|known| known || is_composite || is_constant);
+        }
+        self.has_member_matrices.update(|known| known | traits.contains(Traits::MATRIX | Traits::LAID_OUT));
     }
 
     /// Computed once for each declaration, so that asking never walks a type.

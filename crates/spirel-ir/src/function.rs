@@ -264,6 +264,13 @@ impl Function {
         self.insts.iter().filter(|(_, data)| data.op.is_live())
     }
 
+    /// Whether any live instruction has an opcode.
+    #[inline]
+    pub fn has_op(&self, op: spirv::Op) -> bool {
+        // With no early exit there is no branch for each instruction.
+        self.insts.values().iter().fold(false, |found, data| found | (data.op == op))
+    }
+
     /// The operands of an instruction.
     #[inline]
     pub fn operands(&self, inst: Inst) -> &[Operand] {

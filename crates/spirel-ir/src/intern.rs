@@ -7,8 +7,11 @@ use elsa::FrozenVec;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-/// Entries are allocated this many at a time: a typical module then needs one or two allocations.
-const CHUNK: usize = 32;
+/// Entries are allocated this many at a time: few enough for the allocator to serve from its cache.
+const CHUNK: usize = 16;
+
+/// The index starts with room for a typical module.
+const FIRST_CAPACITY: usize = 56;
 
 pub(crate) struct Interner<T> {
     chunks: FrozenVec<Box<[OnceCell<T>; CHUNK]>>,
@@ -46,9 +49,11 @@ impl<T> Interner<T> {
         let position = index.len();
         if position.is_multiple_of(CHUNK) {
             self.chunks.push(Box::new([const { OnceCell::new() }; CHUNK]));
-            index.reserve(CHUNK, |slot| widen(slot.hash));
+            index.reserve(FIRST_CAPACITY.saturating_sub(position), |slot| widen(slot.hash));
         }
-        self.chunks[position / CHUNK][position % CHUNK].get_or_init(make);
+        self.chunks[position / CHUNK][position % CHUNK]
+            .set(make())
+            .unwrap_or_else(|_| unreachable!("a position is filled once"));
         index.insert_unique(widen(hash), Slot { hash, position: position as u32 }, |slot| widen(slot.hash));
         position
     }

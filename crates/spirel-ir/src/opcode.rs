@@ -79,11 +79,16 @@ impl Opcode {
             || matches!(op, Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT)
     }
 
-    /// Whether this is arithmetic, a comparison or a bit operation, none of which takes or gives a
-    /// pointer. Nearly half of all instructions are, so scans for pointers ask this first.
+    /// Whether it only computes a value from values, as arithmetic and the making of composites do.
+    /// Most instructions are such, and can meet a pointer only as a part of a composite or a constant.
     #[inline]
-    pub fn is_arithmetic(self) -> bool {
-        (Op::SNegate as u32..=Op::FwidthCoarse as u32).contains(&self.code()) && self != Op::Select
+    pub fn only_computes(self) -> bool {
+        let within =
+            |first: Op, last: Op| self.code().wrapping_sub(first as u32) <= last as u32 - first as u32;
+        // One branch on the answer is easier to predict than one on each range.
+        within(Op::SNegate, Op::FwidthCoarse) & (self != Op::Select)
+            | within(Op::VectorExtractDynamic, Op::CompositeInsert)
+            | within(Op::ConvertFToU, Op::QuantizeToF16)
     }
 
     #[inline]

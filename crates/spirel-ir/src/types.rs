@@ -78,11 +78,8 @@ impl Context {
             }
             (Op::TypeRuntimeArray, &[Ty(element)]) => TypeKind::RuntimeArray { element },
             (Op::TypeStruct, members) => TypeKind::Struct { members },
-            (Op::TypePointer, &[Literal(word), Ty(pointee)]) => {
-                TypeKind::Pointer { class: class(word)?, pointee }
-            }
-            (Op::TypePointer, &[Literal(word)]) => {
-                TypeKind::Pointer { class: class(word)?, pointee: *def.forward_pointee.get()? }
+            (Op::TypePointer, _) => {
+                self.pointer_parts(ty).map(|(class, pointee)| TypeKind::Pointer { class, pointee })?
             }
             (Op::TypeUntypedPointerKHR, &[Literal(word)]) => TypeKind::UntypedPointer { class: class(word)? },
             (Op::TypeFunction, [Ty(result), params @ ..]) => TypeKind::Function { result: *result, params },
@@ -167,13 +164,23 @@ impl Context {
     /// The storage class and pointee of a typed pointer.
     #[inline]
     pub fn pointer_parts(&self, ty: Type) -> Option<(StorageClass, Type)> {
-        if let TypeKind::Pointer { class, pointee } = self.kind(ty) { Some((class, pointee)) } else { None }
+        let def = &self[ty];
+        let (class, pointee) = match (def.op, &def.operands[..]) {
+            (Opcode::Spv(Op::TypePointer), &[Operand::Literal(class), Operand::Type(pointee)]) => {
+                (class, pointee)
+            }
+            (Opcode::Spv(Op::TypePointer), &[Operand::Literal(class)]) => {
+                (class, *def.forward_pointee.get()?)
+            }
+            _ => return None,
+        };
+        Some((StorageClass::from_u32(class)?, pointee))
     }
 
     /// The width in bits of an integer type.
     #[inline]
     pub fn int_width(&self, ty: Type) -> Option<u32> {
-        if let TypeKind::Int { width, .. } = self.kind(ty) { Some(width) } else { None }
+        self[ty].operands.first().filter(|_| self[ty].op == Op::TypeInt)?.literal()
     }
 
     /// The element of a vector, or else the type itself.

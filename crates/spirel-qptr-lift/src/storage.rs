@@ -88,14 +88,20 @@ impl Storage<'_, '_> {
     fn function(&mut self, module: &mut Module, func: Func, faults: &mut Faults) {
         self.chains.start(&module[func]);
         let mut has_debug_info = false;
-        Builder::rewrite_function(self.cx, module, func, |b, inst| {
-            if b.function().is_debug_info(inst) {
-                has_debug_info = true;
-                drop_if_about_constant_pointer(b, inst);
-            } else if let Err(fault) = self.instruction(b, inst) {
-                faults.report(Site::Inst(func, inst), fault);
-            }
-        });
+        Builder::rewrite_some(
+            self.cx,
+            module,
+            func,
+            |op| !op.only_computes(),
+            |b, inst| {
+                if b.function().is_debug_info(inst) {
+                    has_debug_info = true;
+                    drop_if_about_constant_pointer(b, inst);
+                } else if let Err(fault) = self.instruction(b, inst) {
+                    faults.report(Site::Inst(func, inst), fault);
+                }
+            },
+        );
         self.chains.pass_names(&mut module[func]);
         if has_debug_info {
             module[func].drop_dangling_debug_info();

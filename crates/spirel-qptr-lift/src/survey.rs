@@ -209,11 +209,19 @@ impl Survey {
                 self.result(scope, func, param);
             }
         }
+        let looks_at_all = cx.has_wrapped_pointers();
         for block in function.blocks() {
             function[block].params.iter().for_each(|&param| self.result(scope, func, param));
-            for inst in function.body(block) {
+            for inst in
+                function.insts(block).filter(|&inst| looks_at_all | !function[inst].op.only_computes())
+            {
                 self.instruction(scope, func, inst);
             }
+            function[block]
+                .terminator
+                .iter()
+                .flat_map(|&inst| function.args(inst))
+                .for_each(|value| self.escape(scope, func, value));
             for &arg in function[block].edges.iter().flat_map(|edge| &edge.args) {
                 self.escape(scope, func, arg);
             }
@@ -243,7 +251,7 @@ impl Survey {
                 _ => 0,
             },
             Opcode::Spv(Op::ExtInst) if function.is_debug_info(inst) => return,
-            op if op.is_arithmetic() && function.args(inst).all(|arg| arg.inst().is_some()) => return,
+
             op => accessed_operands(op),
         };
         self.result(scope, func, inst);

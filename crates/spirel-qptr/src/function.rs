@@ -34,11 +34,18 @@ impl Lowering<'_, '_> {
         for (&param, &matrix) in module[func].params.iter().zip(matrices) {
             body.set_matrix(param, matrix);
         }
-        Builder::rewrite_function(cx, module, func, |b, inst| {
-            if let Err(fault) = body.instruction(b, inst) {
-                body.outer.faults.report(Site::Inst(func, inst), fault);
-            }
-        });
+        let looks_at_all = cx.has_wrapped_pointers();
+        Builder::rewrite_some(
+            cx,
+            module,
+            func,
+            |op| looks_at_all | !op.only_computes(),
+            |b, inst| {
+                if let Err(fault) = body.instruction(b, inst) {
+                    body.outer.faults.report(Site::Inst(func, inst), fault);
+                }
+            },
+        );
         if body.outer.faults.is_empty() {
             body.drop_casts(&mut module[func]);
         }
@@ -69,13 +76,15 @@ impl Lowering<'_, '_> {
 
 impl Body<'_, '_, '_> {
     /// What a value was, if it is a pointer that is lowered.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pointer(&self, value: Value) -> Option<Pointer> {
         let ty = match value.kind() {
             ValueKind::Inst(inst) => return *self.pointers.get(inst)?,
             ValueKind::Global(global) => self.outer.global_types[global]?,
-            ValueKind::Const(constant) => self.outer.cx[constant].ty?,
-            ValueKind::Func(_) => return None,
+            ValueKind::Const(constant) if self.outer.cx.has_wrapped_pointers() => {
+                self.outer.cx[constant].ty?
+            }
+            ValueKind::Const(_) | ValueKind::Func(_) => return None,
         };
         let is_lowered =
             value.global().is_some() || ty == Type::QPTR || is_logical_pointer(self.outer.cx, ty);
@@ -96,13 +105,11 @@ impl Body<'_, '_, '_> {
 
     #[inline]
     fn instruction(&mut self, b: &mut Builder<'_>, inst: Inst) -> Result<(), Diagnostic> {
-        if b.function()[inst].op.is_arithmetic() {
-            return Ok(());
-        }
         let (mut takes_pointer, mut takes_constant) = (false, false);
         for value in b.function().args(inst) {
             takes_pointer |= self.pointer(value).is_some();
-            takes_constant |= value.constant().is_some_and(|it| b.cx[it].holds(Traits::LOGICAL_POINTER));
+            takes_constant |= b.cx.has_wrapped_pointers()
+                && value.constant().is_some_and(|it| b.cx[it].holds(Traits::LOGICAL_POINTER));
         }
         if takes_pointer || self.pointers[inst].is_some() {
             self.operation(b, inst)?;

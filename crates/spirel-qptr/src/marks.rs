@@ -34,6 +34,9 @@ impl Lowering<'_, '_> {
     /// Decides whether pointers need marks, and if so makes every use of a marked one test it.
     pub(crate) fn mark_matrices(&mut self, module: &mut Module) -> Result<(), Diagnostic> {
         let cx = self.cx;
+        if !cx.has_member_matrices() {
+            return Ok(());
+        }
         let values =
             || module.functions().flat_map(|(_, function)| function.all_insts().map(|(_, data)| data));
         let pointee = |ty| pointee_of(cx, ty);

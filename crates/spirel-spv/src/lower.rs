@@ -83,12 +83,11 @@ impl<'a> Raw<'a> {
     fn decode(stream: &'a [u32], offset: usize) -> Option<Self> {
         let inst = RawInst::first(stream.get(offset..)?)?;
         let signature = Signature::of(inst.opcode.into())?;
-        let (type_id, id, operands) = match (signature.has_type, signature.has_result, inst.words) {
-            (true, _, [type_id, id, rest @ ..]) => (*type_id, *id, rest),
-            (false, true, [id, rest @ ..]) => (0, *id, rest),
-            (false, false, all) => (0, 0, all),
-            _ => return None,
-        };
+        // Arithmetic in place of branches, which the mix of opcodes would make hard to predict.
+        let (types, results) = (u32::from(signature.has_type), u32::from(signature.has_result));
+        let operands = inst.words.get((types + results) as usize..)?;
+        let (type_id, id) =
+            (stream[offset + types as usize] * types, stream[offset + (types + results) as usize] * results);
         Some(Self { offset, signature, type_id, id, operands, end: offset + inst.word_count() })
     }
 
@@ -188,7 +187,7 @@ impl<'a> Lowering<'a> {
 
     #[inline]
     fn module_item(&mut self, raw: &Raw<'a>) -> Result<(), Malformed> {
-        match Placement::of(raw.signature) {
+        match raw.signature.placement {
             Placement::Annotation => Ok(()),
             Placement::Type => self.declare_type(raw),
             Placement::Constant => self.declare_constant(raw),

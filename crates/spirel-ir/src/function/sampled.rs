@@ -8,7 +8,7 @@ use crate::{Operands, SideTable};
 impl Function {
     /// Repeats an `OpSampledImage` before each user that splitting has put in another block.
     pub fn localize_sampled_images(&mut self) {
-        if self.block_count() < 2 || self.all_insts().all(|(_, data)| data.op != Op::SampledImage) {
+        if self.block_count() < 2 || !self.has_op(Op::SampledImage) {
             return;
         }
         let mut homes: SideTable<Inst, Option<Block>> = SideTable::filled(self.inst_count(), None);

@@ -58,7 +58,9 @@ impl<'a> Body<'_, 'a> {
             self.mark_line(function[param].loc);
             self.parameter(param);
         }
-        function.blocks().for_each(|block| self.block(block));
+        for block in function.blocks() {
+            self.block(block);
+        }
         self.mark_line(None);
         self.write(Op::FunctionEnd, &[]);
         let names = function.names.iter().map(|&(inst, name)| (self.inst_ids[inst], name));

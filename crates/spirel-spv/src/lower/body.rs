@@ -106,9 +106,7 @@ impl<'a> Body<'_, 'a> {
 
     #[inline]
     fn ordinary(&mut self, raw: &Raw<'a>, block: Block) -> Result<(), Malformed> {
-        if !matches!(Placement::of(raw.signature), Placement::Global | Placement::Body)
-            && raw.op() != Op::Undef
-        {
+        if !matches!(raw.signature.placement, Placement::Global | Placement::Body) && raw.op() != Op::Undef {
             return Err(Malformed::Misplaced);
         }
         let inst = self.create(raw)?;
@@ -125,7 +123,7 @@ impl<'a> Body<'_, 'a> {
         self.create_with(raw, operands)
     }
 
-    #[inline]
+    #[inline(always)]
     fn create_with(&mut self, raw: &Raw<'a>, operands: OperandList) -> Result<Inst, Malformed> {
         let ty = if raw.signature.has_type { Some(self.outer.index.ids.ty(raw.type_id)?) } else { None };
         let attrs = self.outer.attrs_of(raw.id)?;

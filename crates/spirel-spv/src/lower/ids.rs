@@ -39,13 +39,17 @@ impl Ids {
     }
 
     #[inline]
-    pub(super) fn get(&self, id: u32) -> Entry {
-        self.dense.get(id as usize).copied().unwrap_or_else(|| self.get_sparse(id))
+    pub(super) fn get(&self, id: u32) -> &Entry {
+        self.dense.get(id as usize).unwrap_or_else(|| self.get_sparse(id))
     }
 
     #[cold]
-    fn get_sparse(&self, id: u32) -> Entry {
-        self.sparse.get(&id).copied().unwrap_or_default()
+    fn get_sparse(&self, id: u32) -> &Entry {
+        self.sparse.get(&id).unwrap_or(&Entry {
+            meaning: Meaning::Undefined,
+            owner: None,
+            last_decoration: 0,
+        })
     }
 
     #[inline]
@@ -106,7 +110,7 @@ impl Ids {
 
     #[inline]
     pub(super) fn block(&self, id: u32) -> Result<Block, Malformed> {
-        match self.get(id) {
+        match *self.get(id) {
             Entry { meaning: Meaning::Block(block), owner, .. } if owner == self.scope => Ok(block),
             _ => Err(Malformed::NotABlock(id)),
         }

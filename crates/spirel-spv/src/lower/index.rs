@@ -77,7 +77,7 @@ impl Index {
 
     #[inline]
     fn module_item(&mut self, raw: &Raw<'_>) -> Result<(), Malformed> {
-        match Placement::of(raw.signature) {
+        match raw.signature.placement {
             Placement::Annotation => return self.annotation(raw),
             Placement::Type | Placement::Constant => self.declarations += 1,
             Placement::Header => self.names += usize::from(matches!(raw.op(), Op::Name | Op::MemberName)),

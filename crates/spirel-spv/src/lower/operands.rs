@@ -56,7 +56,7 @@ pub(super) struct Reader<'a> {
 
 impl Reader<'_> {
     /// Reads all that follows an instruction's result.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read_all(mut self, signature: &Signature) -> Result<(), Malformed> {
         signature.walk(&mut self)?;
         self.words.finish()
@@ -78,7 +78,7 @@ impl OperandSource for Reader<'_> {
         self.words.0.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     fn id(&mut self, _: OperandKind) -> Result<(), Malformed> {
         self.out.push(self.ids.operand(self.words.word()?)?);
         Ok(())

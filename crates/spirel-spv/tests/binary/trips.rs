@@ -174,7 +174,7 @@ fn every_ordinary_instruction_of_the_grammar_comes_through() {
     let start = trip(&assemble(&in_function("Return")));
     let &[ty, id, _] = all(&start, Op::Constant)[0] else { panic!("a constant of one word") };
     let (head, tail) = start.split_at(start.len() - 2);
-    for signature in Signature::all().iter().filter(|it| Placement::of(it) == Placement::Global) {
+    for signature in Signature::all().iter().filter(|it| it.placement == Placement::Global) {
         let result = [(signature.has_type, ty), (signature.has_result, start[3])];
         let mut source = Invented { id, words: result.iter().filter(|it| it.0).map(|it| it.1).collect() };
         signature.walk(&mut source).unwrap();

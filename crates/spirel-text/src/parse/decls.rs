@@ -207,5 +207,5 @@ impl<'a> Parser<'a> {
 
 /// Where an operation may stand.
 pub(super) fn placement(op: Opcode) -> Placement {
-    op.spv().map_or(Placement::Body, |op: Op| Placement::of(Signature::of_op(op)))
+    op.spv().map_or(Placement::Body, |op: Op| Signature::of_op(op).placement)
 }
