@@ -51,7 +51,7 @@ fn join_blocks(function: &mut Function) {
     for tail in order.clone().into_iter().rev().filter(|tail| !named.contains(tail)) {
         let &[head] = cfg.predecessors(tail) else { continue };
         let is_header = |block: Block| function[block].loop_merge.is_some();
-        if function[head].edges.len() > 1 || is_header(head) || is_header(tail) {
+        if function[head].edges.len() != 1 || is_header(head) || is_header(tail) {
             continue;
         }
         for (param, arg) in
