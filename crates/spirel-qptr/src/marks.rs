@@ -46,21 +46,22 @@ impl Lowering<'_, '_> {
         if chosen.is_empty() {
             return Ok(());
         }
-        let (mut marks, mut seen) = (Marks::default(), FxHashSet::default());
+        let (mut marks, mut seen, mut holders) =
+            (Marks::default(), FxHashMap::default(), FxHashSet::default());
         for ty in values()
             .map(|data| data.ty)
             .chain(module.globals.values().iter().map(|data| data.ty))
             .filter_map(pointee)
         {
             if let Some(layout) = cx[ty].holds(Traits::MATRIX).then(|| self.layout(ty, None).ok()).flatten() {
-                self.collect(layout, &mut marks, &mut seen);
+                holders.extend(self.collect(layout, &mut marks, &mut seen).then_some(ty));
             }
         }
         if !chosen.iter().any(|ty| marks.contains_key(ty)) {
             return Ok(());
         }
         let flow = Flow::of(cx, module);
-        let special = special_pointers(cx, module, &flow, &marks);
+        let special = special_pointers(cx, module, &flow, &marks, &holders);
         let has_op = |node, test: fn(Opcode) -> bool| match node {
             Node::Value(func, inst) => test(module[func][inst].op),
             Node::Result(_) | Node::Memory => false,
@@ -75,18 +76,21 @@ impl Lowering<'_, '_> {
         Ok(())
     }
 
-    fn collect(&self, layout: Layout, marks: &mut Marks, seen: &mut FxHashSet<Layout>) {
-        let data = &self.layouts[layout];
-        if !seen.insert(layout) {
-            return;
+    /// Adds the special layouts within a layout to `marks`, and returns whether it has any.
+    fn collect(&self, layout: Layout, marks: &mut Marks, seen: &mut FxHashMap<Layout, bool>) -> bool {
+        if let Some(&known) = seen.get(&layout) {
+            return known;
         }
+        let data = &self.layouts[layout];
         if let Some(matrix) = data.matrix {
             marks.entry(data.ty).or_default().push(matrix);
         }
-        if let Shape::Sequence { element, .. } = data.shape {
-            self.collect(element, marks, seen);
-        }
-        self.layouts.fields(layout).iter().for_each(|field| self.collect(field.layout, marks, seen));
+        let element = if let Shape::Sequence { element, .. } = data.shape { Some(element) } else { None };
+        let parts = self.layouts.fields(layout).iter().map(|field| field.layout).chain(element);
+        let has_any =
+            parts.fold(data.matrix.is_some(), |found, part| found | self.collect(part, marks, seen));
+        seen.insert(layout, has_any);
+        has_any
     }
 
     /// The offsets that the marks of a pointee type take up.
@@ -185,13 +189,21 @@ impl Lowering<'_, '_> {
 }
 
 /// The pointers that may have a special layout.
-fn special_pointers(cx: &Context, module: &Module, flow: &Flow, marks: &Marks) -> FxHashSet<Node> {
+fn special_pointers(
+    cx: &Context,
+    module: &Module,
+    flow: &Flow,
+    marks: &Marks,
+    holders: &FxHashSet<Type>,
+) -> FxHashSet<Node> {
     let mut sources = Vec::new();
     for (func, function) in module.functions() {
         let is_source = |&inst: &Inst| match function.view(inst) {
-            View::Chain { base, base_type, .. } => base_type
-                .or_else(|| pointee_of(cx, module.try_type_of(cx, function, base)))
-                .is_some_and(|whole| cx[whole].holds(Traits::MATRIX)),
+            View::Chain { base_type: Some(whole), .. } => {
+                cx[whole].traits().contains(Traits::MATRIX | Traits::LAID_OUT)
+            }
+            View::Chain { base, .. } => pointee_of(cx, module.try_type_of(cx, function, base))
+                .is_some_and(|whole| holders.contains(&whole)),
             view => matches!(view, View::Typed { .. }),
         };
         let insts = function.all_insts().map(|(inst, _)| inst);
