@@ -27,6 +27,7 @@ pub(crate) fn lower(cx: &Context, module: &mut Module, target: &Target) -> Resul
     let (mut library, mut faults) = (Library::default(), Faults::default());
     for func in module.func_order.clone() {
         constants::expand(cx, module, func);
+        copies::direct_moves(cx, module, func);
         let mut rewriter =
             Rewriter { library: &mut library, target, may_contract: !contraction_off.reaches(func) };
         Builder::rewrite_function(cx, module, func, |b, inst| {
