@@ -51,7 +51,7 @@ pub(crate) fn compare(before: &[u32], after: &[u32], pointers: Pointers) -> Resu
     }
     let (before, after) = (simplify(before), simplify(after));
     match compare_graphs(before.clone(), after.clone(), pointers) {
-        Err(_) if reach::may_be_rewritten(&before) => {
+        Err(_) if reach::may_be_rewritten(&before) || reach::was_structurized(&before, &after) => {
             reach::compare(&before, &after).map(|()| Agreement::Accesses)
         }
         verdict => verdict.map(|()| Agreement::Exact),

@@ -30,6 +30,12 @@ pub(super) fn may_be_rewritten(insts: &[Inst]) -> bool {
     })
 }
 
+/// Whether merges were added. spirv-val accepts some forks without one that the specification forbids.
+pub(super) fn was_structurized(before: &[Inst], after: &[Inst]) -> bool {
+    let merges = |insts: &[Inst]| insts.iter().filter(|inst| inst.op == Op::SelectionMerge).count();
+    merges(after) > merges(before)
+}
+
 /// Every write must survive, and no access may be new. A read whose value is unused may go.
 pub(super) fn compare(before: &[Inst], after: &[Inst]) -> Result<()> {
     let (before, after) = (accesses(before), accesses(after));
