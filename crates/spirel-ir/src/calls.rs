@@ -1,8 +1,9 @@
 //! The call graph.
 
+use rustc_hash::FxHashSet;
 use spirv::{Capability, LinkageType, Op};
 
-use crate::{Context, Func, Inst, Module, SideTable, View};
+use crate::{Context, Func, Inst, Module, SideTable, Traits, Value, ValueKind, View};
 
 /// One call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,6 +138,27 @@ impl CallGraph {
     /// Whether a root reaches the function.
     pub fn reaches(&self, func: Func) -> bool {
         self.nodes.get(func).is_some_and(|node| node.state != State::Unreached)
+    }
+
+    /// The functions reached and the globals that they use, directly or through constants and
+    /// initializers. Constants that hold such items are among them.
+    pub fn used_items(&self, cx: &Context, module: &Module) -> FxHashSet<Value> {
+        let mut used: FxHashSet<Value> = self.postorder.iter().map(|&func| func.into()).collect();
+        let uses = self.postorder.iter().flat_map(|&func| module[func].uses());
+        let mut pending: Vec<Value> = uses.filter(|value| value.inst().is_none()).collect();
+        while let Some(value) = pending.pop() {
+            let operands = match value.kind() {
+                ValueKind::Global(global) => &module[global].operands[..],
+                ValueKind::Const(constant) if cx[constant].holds(Traits::MODULE_ITEM) => {
+                    &cx[constant].operands[..]
+                }
+                _ => continue,
+            };
+            if used.insert(value) {
+                pending.extend(operands.iter().filter_map(|operand| operand.value()));
+            }
+        }
+        used
     }
 
     /// Every call.

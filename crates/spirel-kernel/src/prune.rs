@@ -1,10 +1,9 @@
 //! Cutting a Kernel module down to what its kernels run, while its pointers still have types.
 
-use rustc_hash::FxHashSet;
 use spirel_ir::spirv::{Decoration, MemorySemantics, StorageClass};
 use spirel_ir::{
     Builder, CallGraph, Context, Diagnostic, Diagnostics, Faults, Inst, Location, Module, Op, Operand, Site,
-    Traits, Value, ValueKind, View,
+    Value, View,
 };
 
 use crate::expr::compute;
@@ -37,10 +36,8 @@ pub(crate) fn prune(cx: &Context, module: &mut Module) -> Result<(), Diagnostics
             }
         });
     }
-    let used = used_items(cx, module, &calls);
-    module.retain_items(cx, |item| {
-        item.func().map_or_else(|| used.contains(&item), |func| calls.reaches(func))
-    });
+    let used = calls.used_items(cx, module);
+    module.retain_items(cx, |item| used.contains(&item));
     faults.check(cx, module)
 }
 
@@ -116,26 +113,4 @@ fn class_behind(b: &Builder<'_>, mut ptr: Value) -> Result<StorageClass, Diagnos
     Err(Diagnostic::new("the address space of this generic pointer is not known here").with_note(
         "`to_global`, `to_local` and `to_private` need a pointer that is cast in the same function",
     ))
-}
-
-/// The globals that the functions use, directly or through constants and initializers.
-fn used_items(cx: &Context, module: &Module, calls: &CallGraph) -> FxHashSet<Value> {
-    let mut pending: Vec<Value> = Vec::new();
-    for &func in calls.postorder() {
-        pending.extend(module[func].uses().filter(|value| value.inst().is_none()));
-    }
-    let mut used = FxHashSet::default();
-    while let Some(value) = pending.pop() {
-        let operands = match value.kind() {
-            ValueKind::Global(global) => &module[global].operands[..],
-            ValueKind::Const(constant) if cx[constant].holds(Traits::MODULE_ITEM) => {
-                &cx[constant].operands[..]
-            }
-            _ => continue,
-        };
-        if used.insert(value) {
-            pending.extend(operands.iter().filter_map(|operand| operand.value()));
-        }
-    }
-    used
 }

@@ -4,9 +4,7 @@ use std::mem::take;
 
 use rustc_hash::FxHashSet;
 use spirel_ir::spirv::Decoration;
-use spirel_ir::{
-    Block, CallGraph, Cfg, Context, Edges, Function, Global, Inst, InstData, Module, Op, Value, ValueKind,
-};
+use spirel_ir::{Block, CallGraph, Cfg, Context, Edges, Function, Global, Inst, InstData, Op, Value};
 
 use crate::Case;
 
@@ -18,7 +16,7 @@ pub(super) fn tidy(cx: &Context, Case { module, job, .. }: &mut Case) {
         join_blocks(function);
         drop_dead_values(function);
     }
-    let used = used_items(cx, module);
+    let used = CallGraph::of(cx, module).used_items(cx, module);
     module.execution_modes.retain(|mode| used.contains(&mode.func.into()));
     module.retain_items(cx, |item| used.contains(&item));
     module.update_interfaces(cx);
@@ -85,25 +83,4 @@ fn drop_dead_values(function: &mut Function) {
         dead.into_iter().for_each(|inst| function.remove(inst));
         function.sweep();
     }
-}
-
-/// All that the entry points refer to, through calls, constants and initializers.
-fn used_items(cx: &Context, module: &Module) -> FxHashSet<Value> {
-    let mut pending: Vec<Value> =
-        CallGraph::of(cx, module).postorder().iter().map(|&func| func.into()).collect();
-    let mut used = FxHashSet::default();
-    while let Some(item) = pending.pop() {
-        match item.kind() {
-            _ if !used.insert(item) => {}
-            ValueKind::Func(func) => pending.extend(module[func].uses()),
-            ValueKind::Global(global) => {
-                pending.extend(module[global].operands.iter().filter_map(|it| it.value()))
-            }
-            ValueKind::Const(constant) => {
-                pending.extend(cx[constant].operands.iter().filter_map(|it| it.value()))
-            }
-            ValueKind::Inst(_) => {}
-        }
-    }
-    used
 }
