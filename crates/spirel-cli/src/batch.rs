@@ -75,8 +75,13 @@ pub(crate) fn is_folder(path: &Path) -> bool {
     !is_standard(path) && path.is_dir()
 }
 
+/// Runs `work` on the input, or on each module in it if it is a folder.
+pub(crate) fn each_module(input: &Path, work: impl Fn(&Path) -> Outcome + Sync) -> Outcome {
+    if is_folder(input) { each_in_folder(input, work) } else { work(input) }
+}
+
 /// Runs `work` on every module under a folder. One failure does not stop the rest.
-pub(crate) fn each_in_folder(folder: &Path, work: impl Fn(&Path) -> Outcome + Sync) -> Outcome {
+fn each_in_folder(folder: &Path, work: impl Fn(&Path) -> Outcome + Sync) -> Outcome {
     let found = modules_in(folder);
     if found.is_empty() {
         return Err(Diagnostic::new(format!("no .spv or .spirel file is in {}", folder.display())).into());

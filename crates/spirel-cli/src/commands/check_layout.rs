@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use spirel::layout::check_layouts;
 use spirel::{Diagnostic, Diagnostics};
 
-use crate::batch::{each_in_folder, is_folder};
+use crate::batch::each_module;
 use crate::input::Input;
 use crate::report::Outcome;
 use crate::target::DeviceOptions;
@@ -29,6 +29,6 @@ impl CheckLayout {
                 if faults.is_empty() { Ok(()) } else { Err(Diagnostics(faults)) }
             })
         };
-        if is_folder(&self.input) { each_in_folder(&self.input, check) } else { check(&self.input) }
+        each_module(&self.input, check)
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use spirel::verify::{Promises, verify};
 
-use crate::batch::{each_in_folder, is_folder};
+use crate::batch::each_module;
 use crate::input::Input;
 use crate::report::Outcome;
 
@@ -22,6 +22,6 @@ impl Verify {
     pub(crate) fn run(&self) -> Outcome {
         let promises = if self.structured { Promises::STRUCTURED } else { Promises::empty() };
         let check = |path: &Path| Input::read(path)?.process(|cx, module| verify(cx, &module, promises));
-        if is_folder(&self.input) { each_in_folder(&self.input, check) } else { check(&self.input) }
+        each_module(&self.input, check)
     }
 }
